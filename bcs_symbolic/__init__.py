@@ -1,0 +1,30 @@
+"""Derive, verify and compile the error-rate theory of linear discriminant analysis."""
+
+from importlib import import_module
+from typing import Any
+
+# Each name loads its layer on first use, so that planning never pays for SymPy.
+_EXPORTS = {
+    "calculus": (
+        "Wishart",
+        "Normal",
+        "expectation",
+        "variance",
+        "covariance",
+        "cumulant",
+        "existence_condition",
+        "expand_in",
+    ),
+}
+_LAYER = {name: layer for layer, names in _EXPORTS.items() for name in names}
+__all__ = list(_LAYER)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAYER:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAYER[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,3 @@
+from bcs_symbolic.cli import main
+
+main()

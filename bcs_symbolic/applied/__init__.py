@@ -1,0 +1,1 @@
+"""Planning and data analysis: thin layers on the generated evaluators."""

@@ -1,0 +1,1 @@
+"""Hand-written NumPy and SciPy helpers for the generated evaluators."""
