@@ -1,0 +1,116 @@
+"""Run a simulation in chunks. Seeds belong to chunks, so the worker count changes nothing."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from math import ceil
+from operator import add
+from typing import TypeVar
+
+import numpy as np
+
+from bcs_symbolic.simulate import checks
+from bcs_symbolic.simulate.checks import Array
+from bcs_symbolic.simulate.estimate import Moments
+from bcs_symbolic.simulate.noise import Noise
+
+Progress = Callable[[int, int], object]
+T = TypeVar("T")
+
+_CHUNK_FLOATS = 2**19
+_CHUNK_RUNS = 2**13
+_LEAST_GROUPS = 32  # fewer would leave the standard error itself too uncertain
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Feeds `kernel`, which maps a chunk's noise to values of shape (..., q, runs).
+
+    `width` is about the number of floats that one run holds, and sets the chunk size.
+    """
+
+    kernel: Callable[[Noise], Array]
+    width: float
+    seed: int
+    n_jobs: int | None
+    progress: Progress | None
+    group: int = 1
+
+    @property
+    def _chunk(self) -> int:
+        return self.group * max(1, int(min(_CHUNK_FLOATS / self.width, _CHUNK_RUNS)) // self.group)
+
+    def values(self, runs: int) -> Array:
+        """The values of every run, with no pairing between runs."""
+        runs = checks.whole("runs", runs)
+        chunks = self._map(partial(_values, self.kernel, False), 0, _round_up(runs, self.group))
+        return np.concatenate(list(chunks), axis=-1)[..., :runs]
+
+    def moments(self, runs: int) -> Moments:
+        return reduce(add, self._summaries(0, self._planned(runs)))
+
+    def converge(self, runs: int | None, tolerance: float | None, default: float) -> Moments:
+        """Run until no standard error exceeds `tolerance`, or until `runs` are done."""
+        if tolerance is None and runs is not None:
+            return self.moments(runs)
+        target = default if tolerance is None else float(checks.real("tolerance", tolerance, 0))
+        if target <= 0:
+            raise ValueError(f"tolerance must be positive, got {tolerance}")
+        cap = sys.maxsize if runs is None else self._planned(runs)
+        total = self.moments(min(cap, _round_up(_LEAST_GROUPS * self.group, self._chunk)))
+        while total.runs < cap and (excess := total.estimate().standard_error.max() / target) > 1:
+            # A margin saves a further stage; a limit keeps one wild pilot from planning too much.
+            wanted = total.runs * min(1.05 * excess**2, 64)
+            stop = min(cap, _round_up(wanted, self._chunk))
+            total = reduce(add, self._summaries(total.runs, stop), total)
+        return total
+
+    def _planned(self, runs: int) -> int:
+        runs = _round_up(checks.whole("runs", runs, 2), self.group)
+        return runs if self.group == 1 else max(runs, _LEAST_GROUPS * self.group)
+
+    def _summaries(self, start: int, stop: int) -> Iterator[Moments]:
+        return self._map(partial(_summary, self.kernel, self.group), start, stop)
+
+    def _map(self, task: Callable[..., T], start: int, stop: int) -> Iterator[T]:
+        seed, size = checks.whole("seed", self.seed, 0), self._chunk
+        starts = range(start, stop, size)
+        jobs = (
+            (np.random.SeedSequence(seed, spawn_key=(first // size,)), min(size, stop - first))
+            for first in starts
+        )
+        results = _in_order(task, jobs, 1 if len(starts) == 1 else self.n_jobs)
+        for first, result in zip(starts, results, strict=True):
+            if self.progress is not None:
+                self.progress(min(first + size, stop), stop)
+            yield result
+
+
+def _round_up(count: float, step: int) -> int:
+    return step * ceil(count / step)
+
+
+def _values(
+    kernel: Callable[[Noise], Array], paired: bool, seed: np.random.SeedSequence, runs: int
+) -> Array:
+    return kernel(Noise(seed, runs, paired))
+
+
+def _summary(
+    kernel: Callable[[Noise], Array], group: int, seed: np.random.SeedSequence, runs: int
+) -> Moments:
+    return Moments.of(_values(kernel, group > 1, seed, runs), group)
+
+
+def _in_order(task: Callable[..., T], jobs: Iterable[tuple], n_jobs: int | None) -> Iterable[T]:
+    # No parallel_config can be active unless joblib has been imported.
+    if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):
+        return (task(*job) for job in jobs)
+    from joblib import Parallel, delayed
+
+    try:
+        parallel = Parallel(n_jobs=n_jobs, return_as="generator")
+    except ValueError:  # the multiprocessing backend cannot stream its results
+        parallel = Parallel(n_jobs=n_jobs)
+    return parallel(delayed(task)(*job) for job in jobs)
