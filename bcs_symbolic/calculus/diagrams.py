@@ -1,0 +1,171 @@
+"""Products of traces in a normal form, and the one way of rewiring them that every rule uses.
+
+A word is a tuple of letters and stands for the trace of their product. A diagram is a sorted tuple
+of words and stands for their product. Scalars are one-letter words, and a matrix M is held as
+tr(M H) for a placeholder H, so every expression is a rational combination of diagrams.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+Word = tuple[int, ...]
+Diagram = tuple[Word, ...]
+Terms = dict[Diagram, Fraction | int]
+Place = tuple[int, int]  # which word of a diagram, and which letter of that word
+
+
+class Role(Enum):
+    MATRIX = auto()  # constant, Wishart, or the centred part of a Gaussian
+    BASIS = auto()  # the unit vector with a given index
+    HOLE = auto()  # the placeholder H
+    MARK = auto()  # the open end of a pairing under construction
+    SCALAR = auto()  # a factor of the user's
+    PARAMETER = auto()  # a dimension or a number of degrees of freedom
+    WEIGHT = auto()  # a rational function from the Stein-Haff recursion
+
+
+class Letter(NamedTuple):
+    value: Any
+    role: Role = Role.MATRIX
+    shape: tuple[Any, Any] = (1, 1)
+    inverted: bool = False
+    transposed: bool = False
+
+
+class Alphabet:
+    """Numbers the letters of one computation and knows their algebra."""
+
+    def __init__(self, symmetric: Iterable[sp.MatrixExpr]) -> None:
+        self.letters: list[Letter] = []
+        self._symmetric = set(symmetric)
+        self._numbers: dict[Letter, int] = {}
+        self._transposes: list[int] = []
+        self._inverses: dict[int, int] = {}
+        self._identities: set[int] = set()
+        self._narrow: set[int] = set()
+        self._traces: dict[Word, Diagram] = {}
+
+    def add(self, letter: Letter) -> int:
+        if letter not in self._numbers:
+            number = self._append(letter)
+            if letter.role in (Role.BASIS, Role.HOLE) or self._is_unsymmetric(letter):
+                mirror = letter._replace(shape=letter.shape[::-1], transposed=not letter.transposed)
+                self._transposes[number] = self._append(mirror)
+                self._transposes[-1] = number
+        return self._numbers[letter]
+
+    def matrix(self, value: sp.MatrixExpr, inverted: bool = False) -> int:
+        inverted = inverted and not isinstance(value, sp.Identity)
+        return self.add(Letter(value, Role.MATRIX, value.shape, inverted))
+
+    def scalar(self, value: Any, role: Role) -> Word:
+        return (self.add(Letter(value, role)),)
+
+    def _append(self, letter: Letter) -> int:
+        number = self._numbers[letter] = len(self.letters)
+        self.letters.append(letter)
+        self._transposes.append(number)
+        inverse = self._numbers.get(letter._replace(inverted=not letter.inverted))
+        if inverse is not None:
+            self._inverses.update({number: inverse, inverse: number})
+        if isinstance(letter.value, sp.Identity):
+            self._identities.add(number)
+        if letter.shape[1] == 1:
+            self._narrow.add(number)
+        return number
+
+    def _is_unsymmetric(self, letter: Letter) -> bool:
+        value = letter.value
+        if letter.role is not Role.MATRIX or value in self._symmetric or value.shape == (1, 1):
+            return False
+        return value.transpose() != value
+
+    def transpose(self, word: Word) -> Word:
+        return tuple([self._transposes[letter] for letter in reversed(word)])
+
+    def trace(self, word: Word) -> Diagram:
+        """The normal form of one trace: cancelled, cut where it is 1 wide, and least rotated."""
+        if word not in self._traces:
+            reduced = self._cancel(word)
+            if reduced:
+                self._traces[word] = tuple(map(self._least, self._cut(reduced)))
+            else:
+                size = self.letters[word[0]].shape[0]
+                self._traces[word] = () if size == 1 else (self.scalar(size, Role.PARAMETER),)
+        return self._traces[word]
+
+    def _cancel(self, word: Word) -> Word:
+        kept: list[int] = []
+        for letter in word:
+            if kept and self._inverses.get(letter) == kept[-1]:
+                kept.pop()
+            elif letter not in self._identities:
+                kept.append(letter)
+        while len(kept) > 1 and self._inverses.get(kept[0]) == kept[-1]:
+            kept = kept[1:-1]
+        return tuple(kept)
+
+    def _cut(self, word: Word) -> list[Word]:
+        ends = [i + 1 for i, letter in enumerate(word) if letter in self._narrow]
+        if len(ends) < 2:
+            return [word]
+        stops = [*ends[1:], ends[0] + len(word)]
+        return [(word + word)[start:stop] for start, stop in zip(ends, stops, strict=True)]
+
+    def _least(self, word: Word) -> Word:
+        mirror = self.transpose(word)
+        first = min(min(word), min(mirror))
+        return min([w[i:] + w[:i] for w in (word, mirror) for i, x in enumerate(w) if x == first])
+
+    def replace(self, diagram: Diagram, place: Place, by: Word) -> Diagram:
+        """Put a word in the place of one letter."""
+        i, p = place
+        word = diagram[i]
+        return join(diagram[:i], diagram[i + 1 :], self.trace(word[:p] + by + word[p + 1 :]))
+
+    def rewire(
+        self, diagram: Diagram, a: Place, b: Place, u: Word, v: Word
+    ) -> tuple[list[Word], list[Word], Diagram]:
+        """Swap the entries a[1,2] b[3,4] for u[1,3] v[2,4], and for u[1,4] v[2,3].
+
+        Returns the new words of either way, not yet normalised, and the untouched words.
+        """
+        (i, p), (j, q) = a, b
+        after = diagram[i][p + 1 :] + diagram[i][:p]
+        others = tuple([word for k, word in enumerate(diagram) if k != i and k != j])
+        if i == j:
+            gap = (q - p - 1) % len(diagram[i])
+            between, beyond = after[:gap], after[gap + 1 :]
+            parallel = [u + self.transpose(between) + v + beyond]
+            return parallel, [u + beyond, self.transpose(v) + between], others
+        second = diagram[j][q + 1 :] + diagram[j][:q]
+        tail = self.transpose(v) + after
+        return [u + self.transpose(second) + tail], [u + second + tail], others
+
+    def close(self, words: list[Word], others: Diagram = ()) -> Diagram:
+        return join(others, *map(self.trace, words))
+
+
+def join(*diagrams: Diagram) -> Diagram:
+    return tuple(sorted(sum(diagrams, ())))
+
+
+def places(diagram: Diagram, letters: Iterable[int]) -> Iterator[Place]:
+    wanted = set(letters)
+    return ((i, p) for i, word in enumerate(diagram) for p, x in enumerate(word) if x in wanted)
+
+
+def collect(terms: Iterable[tuple[Diagram, Fraction | int]]) -> Terms:
+    total: Terms = defaultdict(int)
+    for diagram, coefficient in terms:
+        total[diagram] += coefficient
+    return {diagram: coefficient for diagram, coefficient in total.items() if coefficient}
+
+
+def multiply(left: Terms, right: Terms) -> Terms:
+    return collect((join(x, y), a * b) for x, a in left.items() for y, b in right.items())

@@ -1,0 +1,119 @@
+"""Expectations and cumulants of SymPy expressions in Wishart and Gaussian matrices."""
+
+from collections import Counter
+from functools import cache, reduce
+from itertools import product
+from math import comb, prod
+from typing import Any
+
+import sympy as sp
+
+from .diagrams import Alphabet, Terms, collect, multiply
+from .integrate import integrate
+from .limits import check_order
+from .parse import Parser
+from .random_matrices import Wishart
+from .render import render
+
+
+def expectation(expression: Any) -> sp.Expr:
+    """The exact expectation of a scalar or matrix expression; a 1 x 1 matrix gives a scalar.
+
+    The expression is a polynomial in `Normal` matrices, `Wishart` matrices and their inverses,
+    built with sums, products, powers, transposes, traces and entries. Anything else raises
+    ValueError, as does a moment that does not exist at numeric degrees of freedom.
+    """
+    expression = sp.sympify(expression, strict=True)
+    if isinstance(expression, sp.MatrixBase):
+        return expression.applyfunc(expectation)
+    parser = Parser([expression])
+    moment = _moment(parser.alphabet, parser.read(expression))
+    return render(parser.alphabet, moment, expression.shape if expression.is_Matrix else (1, 1))
+
+
+def cumulant(*expressions: Any) -> sp.Expr:
+    """The joint cumulant of scalars: `cumulant(x, x, x)` is the third cumulant of x."""
+    counts = Counter(sp.sympify(expression, strict=True) for expression in expressions)
+    if not counts:
+        raise ValueError("cumulant needs at least one expression")
+    for expression in counts:
+        if expression.is_Matrix and expression.shape != (1, 1):
+            raise ValueError(
+                f"cumulants are of scalars, but {expression} has shape {expression.shape}; "
+                "take a trace, an entry or a bilinear form"
+            )
+    parser = Parser(counts)
+    variables = [parser.read(expression) for expression in counts]
+
+    @cache
+    def moment(orders: tuple[int, ...]) -> Terms:
+        factors = [x for x, order in zip(variables, orders, strict=True) for _ in range(order)]
+        return _moment(parser.alphabet, reduce(multiply, factors))
+
+    @cache
+    def joint(orders: tuple[int, ...]) -> Terms:
+        # A moment is the sum, over the blocks that hold its first factor, of cumulant x moment.
+        terms = list(moment(orders).items())
+        first = next(i for i, order in enumerate(orders) if order)
+        free = [order - (i == first) for i, order in enumerate(orders)]
+        for rest in product(*(range(order + 1) for order in free)):
+            if any(rest):
+                block = tuple(order - taken for order, taken in zip(orders, rest, strict=True))
+                ways = prod(map(comb, free, rest))
+                terms += [(d, -ways * c) for d, c in multiply(joint(block), moment(rest)).items()]
+        return collect(terms)
+
+    return render(parser.alphabet, joint(tuple(counts.values())), (1, 1))
+
+
+def covariance(left: Any, right: Any) -> sp.Expr:
+    """The covariance of two scalars, or the covariance matrix of two column vectors."""
+    left, right = sp.sympify(left, strict=True), sp.sympify(right, strict=True)
+    if all(x.is_Matrix and x.cols == 1 and x.rows != 1 for x in (left, right)):
+        return expectation((left - expectation(left)) * right.T)
+    return cumulant(left, right)
+
+
+def variance(expression: Any) -> sp.Expr:
+    """The variance of a scalar, or the covariance matrix of a column vector."""
+    return covariance(expression, expression)
+
+
+def existence_condition(*expressions: Any) -> sp.Basic:
+    """When the expectation of one expression, or the joint cumulant of several, exists.
+
+    k factors W^-1 are integrable when df > dim + 2k - 1.
+    """
+    orders: Counter[Wishart] = Counter()
+    for expression in (sp.sympify(expression, strict=True) for expression in expressions):
+        own: Counter[Wishart] = Counter()
+        for part in expression if isinstance(expression, sp.MatrixBase) else [expression]:
+            parser = Parser([part])
+            own |= _inverse_orders(parser.alphabet, parser.read(part))
+        orders += own
+    return sp.And(*(w.df > _df_bound(w, order) for w, order in orders.items()))
+
+
+def _df_bound(wishart: Wishart, order: int) -> sp.Expr:
+    return wishart.rows + 2 * order - 1
+
+
+def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:
+    orders: Counter[Wishart] = Counter()
+    for number, letter in enumerate(alphabet.letters):
+        if letter.inverted and isinstance(letter.value, Wishart):
+            counts = (sum(word.count(number) for word in diagram) for diagram in terms)
+            orders[letter.value] = max(counts, default=0)
+    return +orders
+
+
+def _moment(alphabet: Alphabet, terms: Terms) -> Terms:
+    for wishart, order in _inverse_orders(alphabet, terms).items():
+        bound = _df_bound(wishart, order)
+        if (wishart.df - bound).is_positive is False:
+            raise ValueError(
+                f"a moment of order {order} in the inverse of {wishart} exists only for "
+                f"df > {bound}, that is df >= {bound + 1} in whole numbers; df is {wishart.df}"
+            )
+    check_order(alphabet, terms)
+    return integrate(alphabet, terms)

@@ -1,0 +1,159 @@
+"""From SymPy expressions to diagrams."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import reduce
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from .diagrams import Alphabet, Diagram, Letter, Role, Terms, Word, collect, join, multiply, places
+from .integrate import Covariance
+from .limits import MAX_ORDER, check_size
+from .random_matrices import Normal, RandomMatrix, Wishart
+
+# A matrix is a combination of products, each a diagram times an open word.
+Products = list[tuple[Fraction | int, Diagram, Word]]
+
+
+def _outside(part: sp.Basic) -> ValueError:
+    return ValueError(
+        f"{part} is outside the calculus, which takes polynomials in Gaussian matrices, "
+        "Wishart matrices and the inverses of Wishart matrices"
+    )
+
+
+class Parser:
+    """Reads expressions that share their random matrices into one alphabet."""
+
+    def __init__(self, expressions: Iterable[sp.Basic]) -> None:
+        randoms = set().union(*(expression.atoms(RandomMatrix) for expression in expressions))
+        names = [matrix.name for matrix in randoms]
+        if repeated := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"two different random matrices are both named {repeated[0]}")
+        laws = [law for z in randoms if isinstance(z, Normal) for law in (z.cov, z.column_cov)]
+        laws += [w.scale for w in randoms if isinstance(w, Wishart)]
+        symmetric = [Covariance.of(law).matrix for law in laws]
+        self.alphabet = Alphabet(s.arg if isinstance(s, sp.Inverse) else s for s in symmetric)
+
+    def read(self, expression: sp.Basic) -> Terms:
+        if not expression.is_Matrix:
+            return self._scalar(expression)
+        if expression.shape == (1, 1):
+            return self._traced(self._matrix(expression))
+        hole = self.alphabet.add(Letter(None, Role.HOLE, expression.shape[::-1]))
+        return self._traced(self._matrix(expression), after=(hole,))
+
+    def _traced(self, products: Products, before: Word = (), after: Word = ()) -> Terms:
+        close = self.alphabet.close
+        return collect((close([before + word + after], d), c) for c, d, word in products)
+
+    def _scalar(self, expression: sp.Expr) -> Terms:
+        if expression.is_Rational:
+            value = expression.p if expression.is_Integer else Fraction(expression.p, expression.q)
+            return collect([((), value)])
+        if expression.is_Mul:
+            return reduce(multiply, map(self._scalar, expression.args))
+        if not expression.has(RandomMatrix) and not isinstance(
+            expression, sp.Trace | MatrixElement
+        ):
+            return {(self.alphabet.scalar(expression, Role.SCALAR),): 1}
+        if expression.is_Add:
+            return collect(t for term in expression.args for t in self._scalar(term).items())
+        if expression.is_Pow and expression.exp.is_Integer and expression.exp > 0:
+            return reduce(multiply, [self._scalar(expression.base)] * _exponent(expression))
+        if isinstance(expression, sp.Trace):
+            return self._traced(self._matrix(expression.arg))
+        if isinstance(expression, MatrixElement):
+            matrix, i, j = expression.args
+            left = self.alphabet.transpose(self._unit(i, matrix.rows))
+            return self._traced(self._matrix(matrix), left, self._unit(j, matrix.cols))
+        if isinstance(expression, sp.Sum):
+            return self._sum(expression)
+        if isinstance(expression, sp.DotProduct):
+            left, right = (v if v.cols == 1 else v.T for v in expression.args)
+            return self._traced(self._matrix(left.T * right))
+        raise _outside(expression)
+
+    def _unit(self, index: sp.Expr, size: sp.Expr) -> Word:
+        return () if size == 1 else (self.alphabet.add(Letter(index, Role.BASIS, (size, 1))),)
+
+    def _sum(self, expression: sp.Sum) -> Terms:
+        """Undo SymPy's entry of a product: the sum of e_i e_i' over a whole range is I."""
+        if all(low.is_Integer and high.is_Integer for _, low, high in expression.limits):
+            return self._scalar(expression.doit(deep=False))
+        terms = self._scalar(expression.function)
+        for index, low, high in expression.limits:
+            if low != 0:
+                raise _outside(expression)
+            terms = collect(
+                (self._contract(diagram, index, high + 1, expression), coefficient)
+                for diagram, coefficient in terms.items()
+            )
+        return terms
+
+    def _contract(self, diagram: Diagram, index: sp.Expr, size: sp.Expr, whole: sp.Sum) -> Diagram:
+        alphabet = self.alphabet
+        unit = self._unit(index, size)
+        found = list(places(diagram, unit + alphabet.transpose(unit)))
+        values = [alphabet.letters[letter].value for word in diagram for letter in word]
+        if len(found) != 2 or sum(sp.sympify(value).has(index) for value in values) != 2:
+            raise _outside(whole)
+        first, second = (diagram[i][p] for i, p in found)
+        u, v = ((alphabet.matrix(sp.Identity(n)),) for n in alphabet.letters[first].shape)
+        parallel, crossed, others = alphabet.rewire(diagram, found[0], found[1], u, v)
+        return alphabet.close(parallel if first == second else crossed, others)
+
+    def _matrix(self, expression: sp.MatrixExpr) -> Products:
+        if isinstance(expression, sp.ZeroMatrix):
+            return []
+        if isinstance(expression, sp.MatAdd):
+            return [product for term in expression.args for product in self._matrix(term)]
+        if isinstance(expression, sp.MatMul):
+            factor, matrices = expression.as_coeff_matrices()
+            scalar: Products = [(c, diagram, ()) for diagram, c in self._scalar(factor).items()]
+            return reduce(_times, map(self._matrix, matrices), scalar)
+        if isinstance(expression, sp.Transpose):
+            transpose = self.alphabet.transpose
+            return [(c, d, transpose(word)) for c, d, word in self._matrix(expression.arg)]
+        if isinstance(expression, sp.MatPow) and expression.exp.is_Integer:
+            return self._power(expression)
+        if isinstance(expression, Normal):
+            return [*self._matrix(expression.mean), (1, (), (self.alphabet.matrix(expression),))]
+        if expression.has(RandomMatrix) and not isinstance(expression, Wishart):
+            raise _outside(expression)
+        return [(1, (), (self.alphabet.matrix(expression),))]
+
+    def _power(self, power: sp.MatPow) -> Products:
+        base = self._matrix(power.base) if power.exp >= 0 else self._inverse(power.base, power)
+        identity: Products = [(1, (), (self.alphabet.matrix(sp.Identity(power.rows)),))]
+        if power.shape == (1, 1):
+            terms = reduce(multiply, [self._traced(base)] * _exponent(power), {(): 1})
+            return [(c, diagram, identity[0][2]) for diagram, c in terms.items()]
+        return reduce(_times, [base] * _exponent(power), identity)
+
+    def _inverse(self, base: sp.MatrixExpr, whole: sp.MatPow) -> Products:
+        if isinstance(base, sp.Transpose):
+            transpose = self.alphabet.transpose
+            return [(c, d, transpose(word)) for c, d, word in self._inverse(base.arg, whole)]
+        if isinstance(base, sp.MatPow) and base.exp.is_Integer:
+            return self._power(sp.MatPow(base.base, -base.exp))
+        if isinstance(base, Wishart) or not base.has(RandomMatrix):
+            return [(1, (), (self.alphabet.matrix(base, inverted=True),))]
+        if isinstance(base, sp.MatMul):
+            factor, matrices = base.as_coeff_matrices()
+            if not factor.has(RandomMatrix) and all(m.rows == m.cols for m in matrices):
+                scalar: Products = [(c, d, ()) for d, c in self._scalar(1 / factor).items()]
+                return reduce(_times, [self._inverse(m, whole) for m in matrices[::-1]], scalar)
+        raise _outside(whole)
+
+
+def _exponent(power: sp.Expr) -> int:
+    if abs(power.exp) > 2 * MAX_ORDER:
+        raise ValueError(f"{power} is past the limit of order {MAX_ORDER}")
+    return abs(int(power.exp))
+
+
+def _times(left: Products, right: Products) -> Products:
+    check_size(len(left) * len(right))
+    return [(a * b, join(d, e), v + w) for a, d, v in left for b, e, w in right]

@@ -1,0 +1,184 @@
+"""Rational functions of SymPy atoms, with the arithmetic done by FLINT."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add, mul
+
+import sympy as sp
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from sympy.core.mul import _keep_coeff
+
+# Sorting the terms of a longer sum costs SymPy more than deriving them.
+_LONG_SUM = 16
+
+
+@dataclass(frozen=True)
+class Ratio:
+    numerator: fmpq_mpoly
+    denominator: fmpq_mpoly
+
+    def __add__(self, other: "Ratio") -> "Ratio":
+        if self.denominator == other.denominator:
+            return Ratio(self.numerator + other.numerator, self.denominator)
+        common = self.denominator.gcd(other.denominator)
+        mine, theirs = self.denominator / common, other.denominator / common
+        return Ratio(self.numerator * theirs + other.numerator * mine, mine * other.denominator)
+
+    def __mul__(self, other: "Ratio") -> "Ratio":
+        return Ratio(self.numerator * other.numerator, self.denominator * other.denominator)
+
+    def __pow__(self, exponent: int) -> "Ratio":
+        if exponent >= 0:
+            return Ratio(self.numerator**exponent, self.denominator**exponent)
+        if self.numerator == 0:
+            raise ZeroDivisionError("division by an expression that is identically zero")
+        return Ratio(self.denominator**-exponent, self.numerator**-exponent)
+
+    def reduced(self) -> "Ratio":
+        common = self.numerator.gcd(self.denominator)
+        common *= (self.denominator / common).leading_coefficient()
+        return Ratio(self.numerator / common, self.denominator / common)
+
+
+def _is_root(node: sp.Expr) -> bool:
+    return node.is_Pow and node.exp.is_Rational and node.exp.q == 2
+
+
+def _root(base: sp.Expr) -> sp.Expr:
+    return sp.Pow(base, sp.S.Half, evaluate=False)
+
+
+def coefficients(polynomial: fmpq_mpoly, variable: fmpq_mpoly) -> list[fmpq_mpoly]:
+    """The coefficients of the powers of one generator, lowest first."""
+    found = []
+    while polynomial != 0:
+        polynomial, coefficient = divmod(polynomial, variable)
+        found.append(coefficient)
+    return found
+
+
+def atoms_of(*expressions: sp.Expr) -> list[sp.Expr]:
+    """The parts that +, * and integer powers do not build, in a fixed order.
+
+    Powers of one square root count as one atom.
+    """
+    found, seen, stack = set(), set(), list(expressions)
+    while stack:
+        node = stack.pop()
+        if node in seen or node.is_Rational:
+            continue
+        seen.add(node)
+        if node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer):
+            stack += node.args
+        elif _is_root(node):
+            found.add(_root(node.base))
+            stack.append(node.base)
+        else:
+            found.add(node)
+    return sorted(found, key=sp.default_sort_key)
+
+
+class Field:
+    """The rational functions of some generators, which may be any SymPy expressions."""
+
+    def __init__(self, generators: Iterable[sp.Expr]) -> None:
+        self.generators = list(generators)
+        self.ring = fmpq_mpoly_ctx.get(("x", max(1, len(self.generators))))
+        self.one = self.ring.constant(1)
+        self._known = {g: Ratio(self.ring.gen(i), self.one) for i, g in enumerate(self.generators)}
+        self._powers: dict[tuple[int, int], sp.Expr] = {}
+        self._denominators: dict[str, sp.Expr] = {}
+
+    def constant(self, numerator: int, denominator: int = 1) -> Ratio:
+        return Ratio(self.ring.constant(fmpq(numerator, denominator)), self.one)
+
+    def define(self, expression: sp.Expr, value: Ratio) -> None:
+        """From now on, read `expression` as `value`."""
+        self._known[expression] = value
+
+    def read(self, expression: sp.Expr) -> Ratio:
+        if expression not in self._known:
+            if expression.is_Rational:
+                value = self.constant(expression.p, expression.q)
+            elif _is_root(expression):
+                value = self._known[_root(expression.base)] ** expression.exp.p
+            elif expression.is_Pow:
+                value = self.read(expression.base) ** int(expression.exp)
+            else:
+                value = reduce(add if expression.is_Add else mul, map(self.read, expression.args))
+            self._known[expression] = value
+        return self._known[expression]
+
+    def rationalise(self, ratio: Ratio) -> Ratio:
+        """The same function with no square root squared, and none in the denominator."""
+        # An outer root goes first, because its square may hold inner ones.
+        for root in sorted(filter(_is_root, self.generators), key=sp.count_ops, reverse=True):
+            variable, square = self.read(root), self.read(root.base)
+            a, b = self._even_and_odd(ratio.numerator, variable, square)
+            c, d = self._even_and_odd(ratio.denominator, variable, square)
+            if d.numerator != 0:
+                minus = d * self.constant(-1)
+                a, b, c = a * c + b * minus * square, a * minus + b * c, c * c + d * minus * square
+            ratio = ((a + b * variable) * c**-1).reduced()
+        return ratio
+
+    def _even_and_odd(self, polynomial: fmpq_mpoly, root: Ratio, square: Ratio) -> list[Ratio]:
+        parts = [self.constant(0), self.constant(0)]
+        for power, coefficient in enumerate(coefficients(polynomial, root.numerator)):
+            parts[power % 2] += Ratio(coefficient, self.one) * square ** (power // 2)
+        return parts
+
+    def polynomial(self, polynomial: fmpq_mpoly) -> sp.Expr:
+        """The polynomial as an expanded sum."""
+        terms = []
+        linear = polynomial.total_degree() < 2
+        for exponents, coefficient in polynomial.terms():
+            factors = [self._power(i, int(e)) for i, e in enumerate(exponents) if e]
+            number = rational(coefficient)
+            if len(factors) == 1 and not (linear or factors[0].is_Mul or number == 1):
+                # Built as it stands: quicker, and 2*(n - 1) stays whole beside (n - 1)**2.
+                terms.append(sp.Mul._from_args((number, *factors), True))
+            else:
+                terms.append(sp.Mul(number, *factors))
+        univariate = sum(degree > 0 for degree in polynomial.degrees()) == 1
+        return long_sum(terms) if univariate else sp.Add(*terms)
+
+    def _power(self, index: int, exponent: int) -> sp.Expr:
+        if (index, exponent) not in self._powers:
+            self._powers[index, exponent] = self.generators[index] ** exponent
+        return self._powers[index, exponent]
+
+    def factored(self, polynomial: fmpq_mpoly, power: int = 1) -> sp.Expr:
+        content, factors = polynomial.factor()
+        powers = [self.polynomial(factor) ** (power * int(count)) for factor, count in factors]
+        return _keep_coeff(rational(content) ** power, sp.Mul(*powers))
+
+    def reciprocal(self, polynomial: fmpq_mpoly) -> sp.Expr:
+        key = str(polynomial)
+        if key not in self._denominators:
+            self._denominators[key] = self.factored(polynomial, -1)
+        return self._denominators[key]
+
+    def write(self, ratio: Ratio) -> sp.Expr:
+        """The function in lowest terms, factored."""
+        ratio = ratio.reduced()
+        top = self.factored(ratio.numerator)
+        return top if ratio.denominator == 1 else top * self.reciprocal(ratio.denominator)
+
+
+def rational(value: fmpq) -> sp.Rational:
+    return sp.Rational(int(value.p), int(value.q))
+
+
+def long_sum(terms: Sequence[sp.Expr]) -> sp.Expr:
+    """The sum of terms that are known to be unlike."""
+    if len(terms) <= _LONG_SUM:
+        return sp.Add(*terms)
+    return sp.Add._from_args([part for term in terms for part in sp.Add.make_args(term)], True)
+
+
+def normal_form(expression: sp.Expr) -> sp.Expr:
+    """A rational function of its atoms and their square roots, in lowest terms and factored."""
+    field = Field(atoms_of(expression))
+    return field.write(field.rationalise(field.read(expression)))

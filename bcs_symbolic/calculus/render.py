@@ -1,0 +1,185 @@
+"""From diagrams with no random letter left back to SymPy expressions."""
+
+from collections import Counter, defaultdict
+from fractions import Fraction
+from functools import cache, reduce
+from math import prod
+from operator import add, mul
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from .diagrams import Alphabet, Diagram, Role, Terms, Word
+from .rational import Field, Ratio, long_sum
+from .stein_haff import poles
+
+Coefficient = tuple[tuple[Diagram, Fraction | int], ...]
+
+# Past this many terms, results are assembled as they stand, without SymPy's own tidying.
+_MANY = 60
+
+
+def render(alphabet: Alphabet, terms: Terms, shape: tuple[sp.Expr, sp.Expr]) -> sp.Expr:
+    """Each product of traces, times its coefficient as one rational function."""
+    numeric = {
+        (number,)
+        for number, letter in enumerate(alphabet.letters)
+        if letter.role in (Role.PARAMETER, Role.WEIGHT)
+    }
+    groups = defaultdict(list)
+    for diagram, coefficient in terms.items():
+        numbers = tuple([word for word in diagram if word in numeric])
+        groups[tuple([word for word in diagram if word not in numeric])].append(
+            (numbers, coefficient)
+        )
+    writer = _Writer(alphabet, tidy=len(groups) <= _MANY)
+    sums: dict[Word, dict[sp.Expr, list]] = defaultdict(lambda: defaultdict(list))
+    for diagram, coefficient_terms in groups.items():
+        numerator, reciprocal = writer.coefficient(tuple(coefficient_terms))
+        if numerator != 0:
+            matrix = next((word for word in diagram if writer.is_open(word)), ())
+            traces = [writer.trace(word) for word in diagram if word != matrix]
+            sums[matrix][reciprocal].append(writer.product([numerator, *traces]))
+    scalars = {
+        matrix: writer.sum([writer.product([writer.sum(tops), r]) for r, tops in parts.items()])
+        for matrix, parts in sums.items()
+    }
+    return scalars.get((), sp.S.Zero) if shape == (1, 1) else writer.matrix_sum(scalars, shape)
+
+
+class _Writer:
+    def __init__(self, alphabet: Alphabet, tidy: bool) -> None:
+        self.alphabet = alphabet
+        letters = alphabet.letters
+        values = [x.value for x in letters if x.role is Role.PARAMETER]
+        values += [x.value.t for x in letters if x.role is Role.WEIGHT]
+        symbolic = {sp.sympify(value) for value in values if not sp.sympify(value).is_Rational}
+        self.field = Field(sorted(symbolic, key=sp.default_sort_key))
+        self.explicit = any(isinstance(x.value, sp.MatrixBase) for x in letters)
+        self.tidy = tidy or self.explicit
+        self.holes = {number for number, x in enumerate(letters) if x.role is Role.HOLE}
+        self.coefficient = cache(self._coefficient)
+        self.trace = cache(self._trace)
+        self.value = cache(self._value)
+        self.letter = cache(self._letter)
+        self.rank = cache(self._rank)
+        self.denominator = cache(self._denominator)
+
+    def product(self, factors: list[sp.Expr]) -> sp.Expr:
+        if self.tidy:
+            return sp.Mul(*factors)
+        counts = Counter(part for factor in factors for part in sp.Mul.make_args(factor))
+        powers = [base if count == 1 else base**count for base, count in counts.items()]
+        number = prod([power for power in powers if power.is_Number], start=sp.S.One)
+        rest = [power for power in powers if not power.is_Number]
+        return sp.Mul._from_args(rest if number == 1 else [number, *rest], True)
+
+    def sum(self, terms: list[sp.Expr]) -> sp.Expr:
+        return sp.Add(*terms) if self.tidy or len(terms) == 1 else long_sum(terms)
+
+    def is_open(self, word: Word) -> bool:
+        return not self.holes.isdisjoint(word)
+
+    def _denominator(self, t: sp.Expr, degree: int) -> Ratio:
+        variable = self.field.read(t).numerator
+        return Ratio(self.field.one, prod([variable - root for root in poles(degree)]))
+
+    def _value(self, number: int) -> Ratio:
+        letter = self.alphabet.letters[number]
+        if letter.role is Role.PARAMETER:
+            return self.field.read(sp.sympify(letter.value))
+        t, degree, coefficients = letter.value
+        variable = self.field.read(t).numerator
+        numerator = reduce(lambda total, c: total * variable + c, coefficients, 0 * variable)
+        return Ratio(numerator, self.denominator(t, degree).denominator)
+
+    def _coefficient(self, terms: Coefficient) -> tuple[sp.Expr, sp.Expr]:
+        """A sum of products of parameters and weights, as a numerator and one over the rest."""
+        field = self.field
+        ratios = [
+            reduce(mul, [self.value(x) for (x,) in words], field.constant(*c.as_integer_ratio()))
+            for words, c in terms
+        ]
+        total = reduce(add, ratios)
+        if self.tidy:
+            return field.write(total), sp.S.One
+        return field.polynomial(total.numerator), field.reciprocal(total.denominator)
+
+    def _letter(self, number: int) -> sp.MatrixExpr:
+        letter = self.alphabet.letters[number]
+        matrix = letter.value
+        if letter.inverted:
+            matrix = sp.Inverse(matrix) if isinstance(matrix, sp.MatMul) else matrix.inv()
+        return matrix.T if letter.transposed else matrix
+
+    def _rank(self, number: int) -> tuple:
+        """Orders letters by what they are, so that a trace reads the same in every result."""
+        x = self.alphabet.letters[number]
+        plain = x.role is Role.MATRIX
+        return (
+            x.role is not Role.HOLE,
+            x.shape[0] != 1,
+            plain,
+            x.transposed,
+            str(x.value),
+            x.inverted,
+        )
+
+    def _oriented(self, word: Word) -> Word:
+        mirrors = word, self.alphabet.transpose(word)
+        first = min(mirrors[0] + mirrors[1], key=self.rank)
+        turns = [w[i:] + w[:i] for w in mirrors for i, x in enumerate(w) if x == first]
+        return min(turns, key=lambda turn: list(map(self.rank, turn))) if turns[1:] else turns[0]
+
+    def _factors(self, word: Word) -> list[sp.MatrixExpr]:
+        """The matrices of a word, with a run of one letter written as a power."""
+        runs: list[list[int]] = []
+        for number in word:
+            if runs and runs[-1][0] == number:
+                runs[-1][1] += 1
+            else:
+                runs.append([number, 1])
+        return [self.letter(x) if count == 1 else self.letter(x) ** count for x, count in runs]
+
+    def _matrix(self, word: Word) -> sp.MatrixExpr:
+        factors = self._factors(word)
+        if self.explicit or len(factors) == 1:
+            return reduce(mul, factors)
+        return sp.Basic.__new__(sp.MatMul, *factors)
+
+    def _trace(self, word: Word) -> sp.Expr:
+        letters = self.alphabet.letters
+        if letters[word[0]].role is Role.SCALAR:
+            return letters[word[0]].value
+        word = self._oriented(word)
+        row, column = (
+            letters[x].value if letters[x].role is Role.BASIS else None for x in (word[0], word[-1])
+        )
+        if row is None and column is None:
+            matrix = self._matrix(word)
+            return (
+                matrix.trace()
+                if isinstance(matrix, sp.MatrixBase)
+                else sp.Basic.__new__(sp.Trace, matrix)
+            )
+        inner = word[row is not None : len(word) - (column is not None)]
+        if not inner:
+            return sp.KroneckerDelta(row, column)
+        return MatrixElement(self._matrix(inner), row or 0, column or 0)
+
+    def matrix_sum(self, scalars: dict[Word, sp.Expr], shape: tuple) -> sp.MatrixExpr:
+        terms = []
+        for word, scalar in scalars.items():
+            inner = self._oriented(word)[1:]
+            matrix = self._matrix(inner) if inner else sp.Identity(shape[0])
+            if self.tidy:
+                terms.append(scalar * matrix)
+            else:
+                factors = matrix.args if isinstance(matrix, sp.MatMul) else [matrix]
+                terms.append(sp.Basic.__new__(sp.MatMul, scalar, *factors))
+        if not terms:
+            return sp.ZeroMatrix(*shape)
+        if not self.tidy:
+            return sp.Basic.__new__(sp.MatAdd, *terms)
+        total = sp.MatAdd(*terms).doit(deep=False) if terms[1:] else terms[0]
+        return total.as_explicit() if self.explicit and not total.has(sp.MatrixSymbol) else total
