@@ -1,6 +1,6 @@
 """The multivariate normal CDF: deterministic, vectorised, and right for singular covariances.
 
-One and two dimensions have closed forms. Above that, follow the correlations I + t (R - I) from
+Ranks one and two have closed forms. Above that, follow the correlations I + t (R - I) from
 t = 0 to 1. Let P[A] be the probability that the variables outside A keep below their limits, given
 that those in A sit on theirs; z and sin(θ) are the conditional limits and correlations. Then, by
 Plackett's identity,
@@ -12,6 +12,7 @@ linear in the number of nodes, where nested quadrature would raise it to the pow
 for a grid fine enough to follow R all the way to singularity.
 """
 
+from collections.abc import Callable
 from functools import cache
 from itertools import combinations
 from typing import NamedTuple
@@ -29,41 +30,67 @@ _TINY = 1e-100
 _ROUNDED_ONE = 1 - 1e-15
 # The path stops at this eigenvalue; below it the partial correlations are mostly rounding error.
 _LEAST_EIGENVALUE = 1e-13
-_BLOCK = 2**17  # subsets times nodes in one pass: few enough to stay in the cache
+_BLOCK = 2**16  # array entries in one pass: few enough to stay in the cache
 
 # Up to each log condition number: the nodes a panel, and the number of panels.
 _GRIDS = (
-    (1.0, 9, 1),
-    (2.0, 12, 1),
-    (3.0, 15, 1),
-    (4.5, 19, 1),
-    (7.0, 24, 1),
-    (11.0, 18, 2),
-    (18.0, 18, 3),
-    (np.inf, 18, 4),
+    (1.0, 8, 1),
+    (2.0, 10, 1),
+    (3.0, 13, 1),
+    (4.5, 18, 1),
+    (7.0, 27, 1),
+    (11.0, 22, 2),
+    (18.0, 24, 3),
+    (np.inf, 24, 4),
 )
 
 
 def normal_cdf(limits: Floats, cov: Floats) -> Floats:
     """P(N(0, cov) <= limits), for limits (..., l) and cov (..., l, l) with a positive diagonal."""
-    z, corr, _, valid = standardise(limits, cov)
-    return np.where(valid, standard_cdf(z, corr).reshape(valid.shape), np.nan)
+    (value,) = blockwise(
+        lambda z, corr, _: [standard_cdf(z, corr)], limits, cov, cov.shape[-1] ** 2
+    )
+    return value
 
 
-def standardise(limits: Floats, cov: Floats) -> tuple[Floats, Floats, Floats, NDArray[np.bool_]]:
-    """Flat batches of limits, correlations and deviations, and which points had no NaN.
+def blockwise(
+    function: Callable[[Floats, Floats, Floats], list[Floats]],
+    limits: Floats,
+    cov: Floats,
+    point_size: int,
+) -> list[Floats]:
+    """Map function(standardised limits, correlations, deviations) over a batch, block by block.
 
-    The mask keeps the batch's shape. Points outside it are replaced by harmless ones.
+    `point_size` is the length of the function's largest array for one point. Points with a NaN are
+    replaced by harmless ones on the way in, and come out as NaN.
     """
-    l = limits.shape[-1]
-    valid = np.isfinite(cov).all(axis=(-2, -1)) & ~np.isnan(limits).any(axis=-1)
-    if limits.shape != cov.shape[:-1] or not valid.all():
-        limits = np.where(valid[..., None], limits, 0.0)
-        cov = np.where(valid[..., None, None], cov, np.eye(l))
-    cov = cov.reshape(-1, l, l)
+    l = cov.shape[-1]
+    if limits.shape != cov.shape[:-1]:
+        limits, cov = np.broadcast_arrays(limits[..., None], cov)
+        limits = limits[..., 0]
+    shape, limits, cov = limits.shape[:-1], limits.reshape(-1, l), cov.reshape(-1, l, l)
+    step = max(1, 4 * _BLOCK // point_size)
+    results: list[Floats] = []
+    for start in range(0, max(len(limits), 1), step):
+        b, c = limits[start : start + step], cov[start : start + step]
+        missing = np.empty(0, dtype=np.intp)
+        if np.isnan(b).any() or not np.isfinite(c).all():
+            missing = np.flatnonzero(np.isnan(b).any(axis=1) | ~np.isfinite(c).all(axis=(1, 2)))
+            b, c = b.copy(), c.copy()
+            b[missing], c[missing] = 0.0, np.eye(l)
+        parts = function(*standardise(b, c))
+        results = results or [np.empty((len(limits), *part.shape[1:])) for part in parts]
+        for result, part in zip(results, parts, strict=True):
+            part[missing] = np.nan
+            result[start : start + step] = part
+    return [result.reshape(shape + result.shape[1:]) for result in results]
+
+
+def standardise(limits: Floats, cov: Floats) -> tuple[Floats, Floats, Floats]:
+    """Limits (n, l) in standard deviations and within ±FAR, the correlations, the deviations."""
     sd = np.sqrt(cov.diagonal(axis1=1, axis2=2))
-    z = _bounded(limits.reshape(-1, l) / sd, FAR)
-    return z, cov / (sd[:, :, None] * sd[:, None, :]), sd, valid
+    z = np.minimum(np.maximum(limits / sd, -FAR), FAR)
+    return z, cov / (sd[:, :, None] * sd[:, None, :]), sd
 
 
 def standard_cdf(z: Floats, corr: Floats) -> Floats:
@@ -75,10 +102,6 @@ def standard_cdf(z: Floats, corr: Floats) -> Floats:
     corr = np.where(np.abs(corr) > _ROUNDED_ONE, np.sign(corr), corr)
     value = _bivariate(z[:, 0], z[:, 1], corr[:, 0, 1]) if l == 2 else _multivariate(z, corr)
     return np.minimum(np.maximum(value, 0.0), 1.0)
-
-
-def _bounded(x: Floats, bound: float) -> Floats:
-    return np.minimum(np.maximum(x, -bound), bound)
 
 
 def _bivariate(h: Floats, k: Floats, rho: Floats) -> Floats:
@@ -93,19 +116,67 @@ def _bivariate(h: Floats, k: Floats, rho: Floats) -> Floats:
     return halves[0] + halves[1] - 0.5 * (limits[0] * limits[1] < 0)
 
 
+def _interval(z: Floats, signs: Floats) -> Floats:
+    """Rank one: each limit bounds the same variable, from above or from below."""
+    upper, lower = np.where(signs > 0, z, FAR), np.where(signs < 0, -z, -FAR)
+    return ndtr(upper.min(axis=1)) - ndtr(lower.max(axis=1))
+
+
+def _polygon(z: Floats, corr: Floats) -> Floats:
+    """Rank two, no sides parallel: Owen's T gives the mass that each side hides from the origin."""
+    eigenvalues, vectors = np.linalg.eigh(corr)
+    angle = np.arctan2(*(vectors[:, :, i] * np.sqrt(eigenvalues[:, i, None]) for i in (-2, -1)))
+    turn = angle[:, None, :] - angle[:, :, None]
+    sin = np.sin(turn)
+    z = np.where(np.abs(z) < _TINY, _TINY, z)
+    crossing = (z[:, None, :] - np.cos(turn) * z[:, :, None]) / (sin + np.eye(z.shape[1]))
+    ends = (
+        np.where(sin < 0, crossing, -FAR).max(axis=2),
+        np.where(sin > 0, crossing, FAR).min(axis=2),
+    )
+    side = ends[0] < ends[1]
+    hidden = np.zeros(z.shape)
+    h = z[side]
+    hidden[side] = owens_t(h, ends[1][side] / h) - owens_t(h, ends[0][side] / h)
+    return (z > 0).all(axis=1) - hidden.sum(axis=1)
+
+
+def _eigenvalues(corr: Floats) -> Floats:
+    """Ascending. In three dimensions LAPACK would take as long as the integral."""
+    if corr.shape[1] > 3:
+        return np.asarray(np.linalg.eigvalsh(corr), dtype=np.float64)
+    a, b, c = corr[:, 0, 1], corr[:, 0, 2], corr[:, 1, 2]
+    radius = np.sqrt((a * a + b * b + c * c) / 3) + _TINY
+    angle = np.arccos(np.clip(a * b * c / (radius * radius * radius), -1, 1))
+    roots = 1 + 2 * radius[:, None] * np.cos((angle[:, None] + np.array([2, 4, 0]) * np.pi) / 3)
+    rough = roots[:, 1] < 0.01  # the cubic's formula loses digits at a double root
+    if rough.any():
+        roots[rough] = np.linalg.eigvalsh(corr[rough])
+    return roots
+
+
 def _multivariate(z: Floats, corr: Floats) -> Floats:
-    """Give each point the grid that its own condition number asks for."""
-    eigenvalues = np.linalg.eigvalsh(corr)
+    """Use a closed form at rank one or two, or else the grid that the condition number asks for."""
+    l = z.shape[1]
+    eigenvalues = _eigenvalues(corr)
     # Widening the spectrum a little keeps the change of variable defined at R = I.
     low, high = np.minimum(eigenvalues[:, 0], 0.99), np.maximum(eigenvalues[:, -1], 1.01)
     length = np.log(high / np.maximum(low, _LEAST_EIGENVALUE))
     choice = np.searchsorted([grid[0] for grid in _GRIDS], length)
     value = np.empty(len(z))
-    for index in np.unique(choice):
+    flat = np.flatnonzero(eigenvalues[:, -3] < _LEAST_EIGENVALUE)
+    if len(flat):
+        sizes = np.abs(corr[flat])
+        line = flat[(sizes == 1).all(axis=(1, 2))]
+        plane = flat[(sizes > 1 - 1e-8).sum(axis=(1, 2)) == l]
+        value[line] = _interval(z[line], corr[line, 0])
+        value[plane] = _polygon(z[plane], corr[plane])
+        choice[line] = choice[plane] = -1
+    for index in set(choice.tolist()) - {-1}:
         _, nodes, panels = _GRIDS[index]
         rule = _rule(nodes, panels)
         points = np.flatnonzero(choice == index)
-        step = max(1, _BLOCK // (nodes * panels << z.shape[1]))
+        step = max(1, _BLOCK // (nodes * panels << l))
         for start in range(0, len(points), step):
             block = points[start : start + step]
             t, speed = _path(low[block], high[block], length[block], rule)
@@ -245,7 +316,8 @@ def _integrate(z: Floats, corr: Floats, t: Floats, speed: Floats, rule: _Rule) -
         shifts = _apply(limits[size], rule.derivative) * density[size]
         shifts *= chance[size + 1][level.single_terms]
         turns = _apply(np.arcsin(sines[size]), rule.derivative) * pair_weights(size)
-        rate = sum(x.reshape(len(level.rest), -1, *t.shape).sum(axis=1) for x in (shifts, turns))
+        by_subset = (len(level.rest), -1, *t.shape)
+        rate = shifts.reshape(by_subset).sum(axis=1) + turns.reshape(by_subset).sum(axis=1)
         gain = _apply(rate, rule.integral)
         gain[:, :, 1:] += np.cumsum(gain[:, :, :-1, -1:], axis=2)
         chance[size] = gain + margins[level.rest].prod(axis=1)[..., None, None]

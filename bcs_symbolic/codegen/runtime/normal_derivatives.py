@@ -11,31 +11,26 @@ A singular R makes the CDF piecewise smooth, and its singular faces count as zer
 meet, the result is the average over a vanishing normal perturbation of the standardised limits.
 """
 
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, combinations_with_replacement, product
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from .normal_cdf import FAR, Floats, Indices, standard_cdf, standardise
+from .normal_cdf import Floats, Indices, blockwise, normal_cdf, standard_cdf, standardise
 
 _TIE = 1e-10  # boundaries this close to a common point, in standard deviations, pass through it
-_BLOCK = 2**18  # entries in the largest working array
 
 
 def cdf_derivatives(limits: Floats, cov: Floats, order: int = 4) -> list[Floats]:
     """[F, F_i, F_ij, ...] for F = P(N(0, cov) <= limits), as full symmetric tensors."""
-    z, corr, sd, valid = standardise(limits, cov)
-    l = z.shape[1]
+    l = cov.shape[-1]
+    if order == 0:
+        return [normal_cdf(limits, cov)]
     plan = _plan(l, order)
-    distinct = np.empty((len(z), len(plan.indices)))
-    step = max(1, _BLOCK // max(l * (2 * l + 1) << l, len(plan.indices) * l))
-    for start in range(0, len(z), step):
-        block = slice(start, start + step)
-        distinct[block] = _distinct_derivatives(z[block], corr[block], sd[block], plan)
-    distinct[~valid.ravel()] = np.nan
-    distinct = distinct.reshape(*valid.shape, len(plan.indices))
-    return [np.asarray(distinct.take(tensor, axis=-1)) for tensor in plan.tensors]
+    point_size = max(l * (2 * l + 1) << l, len(plan.indices) * l, l**order)
+    return blockwise(partial(_derivatives, plan), limits, cov, point_size)
 
 
 class _Reduction(NamedTuple):
@@ -113,7 +108,7 @@ def _reduction(
     return _Reduction(*map(np.array, (targets, sources, coefficients, weights)))
 
 
-def _distinct_derivatives(z: Floats, corr: Floats, sd: Floats, plan: _Plan) -> Floats:
+def _derivatives(plan: _Plan, z: Floats, corr: Floats, sd: Floats) -> list[Floats]:
     values = np.empty((len(z), len(plan.indices)))
     values[:, 0] = standard_cdf(z, corr)
     factor, noise = _factor(corr, sd)
@@ -125,16 +120,17 @@ def _distinct_derivatives(z: Floats, corr: Floats, sd: Floats, plan: _Plan) -> F
             rows = residuals[point[:, None], group.masks[face, None], group.rest[face]]
             faces[point, face] *= _conditional_cdf(rows, noise[point])
         values[:, group.targets] = faces
-    coefficients = coefficients.reshape(len(z), -1)
+    coefficients = coefficients.reshape(len(z), prod(coefficients.shape[1:]))
     for step in plan.reductions:
         terms = values.take(step.sources, axis=1) * coefficients.take(step.coefficients, axis=1)
         values[:, step.targets] = (terms * step.weights).sum(axis=2)
     scales = np.concatenate([1 / sd, np.ones((len(z), 1))], axis=1)
-    return values * scales.take(plan.indices, axis=1).prod(axis=2)
+    values *= scales.take(plan.indices, axis=1).prod(axis=2)
+    return [values.take(tensor, axis=1) for tensor in plan.tensors]
 
 
 def _factor(corr: Floats, sd: Floats) -> tuple[Floats, Floats]:
-    """V with V V' = R, and the size (n, 1) of an eigenvalue that is only rounding error.
+    """V with V V' = R, and the variance (n, 1) below which a unit combination counts as constant.
 
     Projecting rows of V leaves a zero variance near 1e-32, where Schur complements leave 1e-16.
     """
@@ -142,7 +138,8 @@ def _factor(corr: Floats, sd: Floats) -> tuple[Floats, Floats]:
     # A covariance made from distances carries the rounding error of the largest of them.
     spread = sd.max(axis=1, keepdims=True) / sd.min(axis=1, keepdims=True)
     noise = np.maximum(1e-13 + 1e-15 * np.minimum(spread, 1e6), -8 * eigenvalues[:, :1])
-    return vectors * np.sqrt(eigenvalues * (eigenvalues > noise))[:, None, :], noise
+    factor = vectors * np.sqrt(eigenvalues * (eigenvalues > noise))[:, None, :]
+    return factor, noise / corr.shape[1]  # so that a factor of full rank has no singular face
 
 
 def _condition(z: Floats, factor: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
@@ -156,14 +153,17 @@ def _condition(z: Floats, factor: Floats, noise: Floats) -> tuple[Floats, Floats
     residuals = np.empty((n, 1 << l, l, 2 * l + 1))
     residuals[:, 0, :, :l], residuals[:, 0, :, l:-1], residuals[:, 0, :, -1] = factor, np.eye(l), z
     coefficients = np.zeros((n, 1 << l, l + 1, l))
-    density = np.ones((n, 1 << l))
+    density, trace = np.ones((n, 1 << l)), np.zeros((n, 1 << l))
     for i in range(l):
         old, new = slice(1 << i), slice(1 << i, 2 << i)
         pivot = residuals[:, old, i]
         weights, limit = pivot[..., l:-1], pivot[..., -1]
         cov = np.vecdot(residuals[:, old, :, :l], pivot[..., None, :l])
-        regular = (cov[..., i] > noise * np.vecdot(weights, weights)) & (density[:, old] > 0)
-        precision = regular / np.where(regular, cov[..., i], 1.0)
+        variance = cov[..., i] + 1e-100
+        # The trace of inv(R[A, A]) grows with A. Judged by it, no regular face lies inside a
+        # singular one, where its large derivatives would have nothing to cancel against.
+        trace[:, new] = trace[:, old] + np.vecdot(weights, weights) / variance
+        precision = (trace[:, new] * noise < 1) / variance
         scaled = (pivot * precision[..., None])[..., None, :]
         residuals[:, new] = residuals[:, old] - cov[..., None] * scaled
         coefficients[:, new] = coefficients[:, old] + pivot[..., l:, None] * scaled[..., l:-1]
@@ -182,17 +182,15 @@ def _conditional_cdf(residuals: Floats, noise: Floats) -> Floats:
     """
     l = residuals.shape[-1] // 2
     rows, weights, limit = residuals[..., :l], residuals[..., l:-1], residuals[..., -1]
-    variance, gain = np.vecdot(rows, rows), np.vecdot(weights, weights)
-    fixed = variance <= noise * gain
+    gain = np.vecdot(weights, weights)
+    fixed = np.vecdot(rows, rows) <= noise * gain
     cov = _gram(rows * ~fixed[..., None])
     if fixed.any():
         cov += _gram(weights * fixed[..., None])
         tied = limit * limit <= _TIE**2 * gain
         limit = np.where(fixed, np.where(tied, 0.0, np.copysign(np.inf, limit)), limit)
-        variance = np.where(fixed, gain, variance)
-    sd = np.sqrt(variance)
-    z = np.minimum(np.maximum(limit / sd, -FAR), FAR)
-    return standard_cdf(z, cov / (sd[:, :, None] * sd[:, None, :]))
+    z, corr, _ = standardise(limit, cov)
+    return standard_cdf(z, corr)
 
 
 def _gram(rows: Floats) -> Floats:
