@@ -128,7 +128,9 @@ class Parser:
         base = self._matrix(power.base) if power.exp >= 0 else self._inverse(power.base, power)
         identity: Products = [(1, (), (self.alphabet.matrix(sp.Identity(power.rows)),))]
         if power.shape == (1, 1):
-            terms = reduce(multiply, [self._traced(base)] * _exponent(power), {(): 1})
+            terms = reduce(
+                multiply, [self._scalar(sp.S.One), *[self._traced(base)] * _exponent(power)]
+            )
             return [(c, diagram, identity[0][2]) for diagram, c in terms.items()]
         return reduce(_times, [base] * _exponent(power), identity)
 

@@ -1,0 +1,157 @@
+"""Descriptions of generated Python modules, and their text."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import resources
+
+import sympy as sp
+
+from . import BANNER
+from .straight_line import Printer, assignments
+
+_WIDTH = 100
+
+
+def _fill(text: str, indent: int, hanging: int = 0) -> str:
+    return textwrap.fill(
+        " ".join(text.split()),
+        _WIDTH - 3,  # leaves room for a docstring's closing quotes
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + hanging),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _bracketed(opening: str, items: Sequence[str], closing: str, indent: int) -> str:
+    """On one line if that fits, and otherwise with the items on lines of their own."""
+    pad = " " * indent
+    line = f"{pad}{opening}{', '.join(items)}{closing}"
+    if len(line) <= _WIDTH:
+        return line
+    body = "\n".join(_fill(item + ",", indent + 4) for item in items)
+    return f"{pad}{opening}\n{body}\n{pad}{closing}"
+
+
+def _statement(start: str, value: str) -> str:
+    line = f"    {start} {value}"
+    return line if len(line) <= _WIDTH else f"    {start} (\n{_fill(value, 8)}\n    )"
+
+
+def _docstring(text: str, sections: Mapping[str, Mapping[str, str]], indent: int = 4) -> str:
+    """Paragraphs, then NumPy-style sections."""
+    pad = " " * indent
+    blocks = [_fill(paragraph, indent) for paragraph in ('"""' + text.strip()).split("\n\n")]
+    for title, entries in sections.items():
+        lines = [pad + title, pad + "-" * len(title)]
+        lines += [f"{pad}{name}\n{_fill(meaning, indent + 4)}" for name, meaning in entries.items()]
+        blocks.append("\n".join(lines))
+    body = "\n\n".join(blocks)
+    return f'{body}\n{pad}"""' if "\n" in body else f'{body}"""'
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A private function of plain arithmetic. A tuple of results is returned as a tuple."""
+
+    name: str
+    doc: str
+    inputs: Sequence[sp.Symbol]
+    results: sp.Expr | tuple[sp.Expr, ...] | Mapping[sp.Symbol, sp.Expr]
+    steps: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
+
+    def render(self) -> str:
+        steps, results = dict(self.steps), self.results
+        if isinstance(results, Mapping):
+            steps, results = steps | dict(results), tuple(results)
+        many = isinstance(results, tuple)
+        lines, values = assignments(steps, results if many else [results])
+        text = Printer().doprint
+        parameters = ["xp: Functions", *(f"{symbol}: Real" for symbol in self.inputs)]
+        returns = f") -> {'tuple[Real, ...]' if many else 'Real'}:"
+        returned = [text(value) for value in values]
+        return "\n".join(
+            [
+                _bracketed(f"def {self.name}(", parameters, returns, 0),
+                _docstring(self.doc, {}),
+                *(_statement(f"{symbol} =", text(value)) for symbol, value in lines),
+                _statement("return", ", ".join(returned) + "," * (many and len(values) == 1)),
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    doc: str
+    annotation: str = "ArrayLike"
+    default: str | None = None
+
+
+@dataclass(frozen=True)
+class Function:
+    """A public function that hands its kernels, then its arguments, to a runtime driver."""
+
+    name: str
+    doc: str
+    parameters: Sequence[Parameter]
+    driver: str
+    kernels: Sequence[str]
+    returns: str = "Result"
+
+    def render(self) -> str:
+        signature = [
+            f"{p.name}: {p.annotation}" + (f" = {p.default}" if p.default else "")
+            for p in self.parameters
+        ]
+        arguments = [*self.kernels, *(p.name for p in self.parameters)]
+        return "\n".join(
+            [
+                _bracketed(f"def {self.name}(", ["*", *signature], f") -> {self.returns}:", 0),
+                _docstring(self.doc, {"Parameters": {p.name: p.doc for p in self.parameters}}),
+                _bracketed(f"return {self.driver}(", arguments, ")", 4),
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Record:
+    """A named tuple of results."""
+
+    name: str
+    doc: str
+    fields: Mapping[str, str]
+    annotation: str = "Result"
+
+    def render(self) -> str:
+        docstring = _docstring(self.doc, {"Attributes": self.fields})
+        fields = "\n".join(f"    {name}: {self.annotation}" for name in self.fields)
+        return f"class {self.name}(NamedTuple):\n{docstring}\n\n{fields}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A constant that gathers kernels for a driver."""
+
+    name: str
+    constructor: str
+    entries: Mapping[str, Sequence[str]]
+
+    def render(self) -> str:
+        entries = [_bracketed(f"{k}=[", names, "],", 4) for k, names in self.entries.items()]
+        return "\n".join([f"{self.name} = {self.constructor}(", *entries, ")"])
+
+
+def module(source: str, doc: str, imports: Iterable[str], items: Iterable) -> str:
+    """A module's text. `imports` are groups of lines, and each item has a `render` method."""
+    head = [f"# {BANNER} from {source}; do not edit.\n{_docstring(doc, {}, 0)}", *imports]
+    return "\n\n\n".join(["\n\n".join(head), *(item.render() for item in items)]) + "\n"
+
+
+def runtime_modules() -> dict[str, str]:
+    """The hand-written helpers, by file name, as they go into the output."""
+    folder = resources.files(f"{__package__}.runtime")
+    sources = sorted((path for path in folder.iterdir() if path.name.endswith(".py")), key=str)
+    banner = f"# {BANNER} from {__package__}.runtime; do not edit.\n"
+    return {path.name: banner + path.read_text(encoding="utf-8") for path in sources}

@@ -1,0 +1,1 @@
+"""Formulas, claims and tables exactly as printed. Nothing here sees a derivation."""

@@ -1,0 +1,17 @@
+"""The frame of bcs_evaluators: its entry point and its runtime."""
+
+from bcs_symbolic.codegen import BANNER
+from bcs_symbolic.codegen.python import module, runtime_modules
+
+
+def outputs() -> dict[str, str]:
+    doc = "Error rates of linear discriminant analysis. Needs only NumPy and SciPy."
+    names = ["ExpansionWarning", "multiclass", "published", "two_level"]
+    imports = [
+        f"from . import {', '.join(names[1:])}\nfrom ._runtime.arguments import {names[0]}",
+        f"__all__ = {names}".replace("'", '"'),
+    ]
+    files = {f"_runtime/{name}": text for name, text in runtime_modules().items()}
+    files["__init__.py"] = module("bcs_symbolic.regenerate", doc, imports, [])
+    files["py.typed"] = f"# {BANNER}.\n"
+    return {f"bcs_evaluators/{name}": text for name, text in files.items()}

@@ -1,0 +1,103 @@
+"""bcs_evaluators.published: formulas as their papers print them, right or wrong."""
+
+import sympy as sp
+
+from bcs_symbolic.codegen.python import Function, Kernel, module
+from bcs_symbolic.notation import multiclass
+from bcs_symbolic.notation.two_level import U0, V0, d2, m, n, n1, n2, q, u
+from bcs_symbolic.papers.roy_pavlenko import formulas as roy_pavlenko
+from bcs_symbolic.papers.schervish import formulas as schervish
+
+from .parameters import D2, N1, N2, N_SITES, N_VARIABLES, TWO_CLASSES
+
+_USE_INSTEAD = "\n\nIt is kept for comparison; `two_level.epmc` gives the true error."
+
+
+def _roy_pavlenko(name: str, doc: str, formula: sp.Expr, terms: dict) -> list[Kernel | Function]:
+    total, df, spare = sp.symbols("n df spare")
+    steps = {total: n, df: total - 2, spare: df - m}
+    steps[q] = sp.Piecewise((spare, spare > 0), (sp.nan, True))
+    terms = {key: value.subs(n - 2, df).subs(n, total) for key, value in terms.items()}
+    steps |= {symbol: terms[symbol] for symbol in (U0, V0)}
+    result = formula.xreplace({key: value for key, value in terms.items() if key not in steps})
+    has_sites = terms[U0].has(u)
+    inputs = [m, *[u] * has_sites, n1, n2, d2]
+    parameters = [N_VARIABLES, *[N_SITES] * has_sites, N1, N2, D2]
+    driver = f"two_class.{'two' if has_sites else 'one'}_level_formula"
+    return [
+        Function(name, doc + _USE_INSTEAD, parameters, driver, [f"_{name}"]),
+        Kernel(f"_{name}", f"The arithmetic of `{name}`.", inputs, result, steps),
+    ]
+
+
+def _fixed_dimension(name: str, doc: str, formula: sp.Expr) -> list[Kernel | Function]:
+    symbols = multiclass.p, multiclass.n_1, multiclass.n_k, multiclass.Delta, multiclass.log_odds
+    steps = {multiclass.n: multiclass.n_1 + multiclass.n_k - 2}
+    return [
+        Function(name, doc, TWO_CLASSES, "two_class.fixed_dimension_formula", ["None", f"_{name}"]),
+        Kernel(f"_{name}", f"The arithmetic of `{name}`.", symbols, formula, steps),
+    ]
+
+
+def _mclachlan() -> list[Kernel | Function]:
+    doc = """McLachlan's mean apparent less mean plug-in correct-classification rate, to O(1/N).
+
+    It is for population 2 at equal priors, as Schervish's (4.1) quotes it."""
+    total = n1 + n2 - 2
+    formula = schervish.MCLACHLAN.xreplace({multiclass.n_k: n2, multiclass.n: total})
+    steps = {multiclass.Delta: sp.sqrt(d2)}
+    return [
+        Function(
+            "mclachlan_difference",
+            doc,
+            [N1, N2, D2],
+            "two_class.size_formula",
+            ["_mclachlan_difference"],
+        ),
+        Kernel(
+            "_mclachlan_difference",
+            "The arithmetic of `mclachlan_difference`.",
+            [n1, n2, d2],
+            formula,
+            steps,
+        ),
+    ]
+
+
+def outputs() -> dict[str, str]:
+    items = [
+        *_roy_pavlenko(
+            "roy_pavlenko_limit",
+            "Roy and Pavlenko's limit Phi(gamma_0) of the error of population 1, at equal priors.",
+            roy_pavlenko.LIMIT,
+            roy_pavlenko.TERMS,
+        ),
+        *_roy_pavlenko(
+            "roy_pavlenko_epmc",
+            "Roy and Pavlenko's Theorem 2 as their tables use it, with q^2 for (1 + q_2)^2.",
+            roy_pavlenko.THEOREM_2,
+            roy_pavlenko.TERMS,
+        ),
+        *_roy_pavlenko(
+            "kubokawa_limit",
+            "The one-site limit of Kubokawa, Hyodo and Srivastava, as Roy and Pavlenko quote it.",
+            roy_pavlenko.LIMIT,
+            roy_pavlenko.KUBOKAWA,
+        ),
+        *_mclachlan(),
+        *_fixed_dimension(
+            "okamoto_error",
+            "Okamoto's expected error to O(1/N) with n_variables fixed, as others quote it.",
+            schervish.OKAMOTO,
+        ),
+    ]
+    doc = """Formulas as their papers print them. `bcs-symbolic verify` says which are right.
+
+    All arguments broadcast. NaN or masked entries give NaN, and an impossible design raises
+    ValueError."""
+    imports = [
+        "from math import nan",
+        "from numpy.typing import ArrayLike",
+        "from ._runtime import two_class\nfrom ._runtime.elementwise import Functions, Real, Result",
+    ]
+    return {"bcs_evaluators/published.py": module("bcs_symbolic.papers", doc, imports, items)}

@@ -1,0 +1,1 @@
+"""The derivations, as cached pure functions. Nothing here sees a printed answer."""

@@ -1,0 +1,107 @@
+"""The stochastic expansion of the error of one trained rule, Phi(U / sqrt V).
+
+Orders are those of the regime where n1, n2 and m grow together, with u and the distances held.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+
+from bcs_symbolic.calculus.asymptotics import series_terms
+from bcs_symbolic.calculus.edgeworth import taylor_terms
+from bcs_symbolic.notation import Phi, phi
+from bcs_symbolic.notation.two_level import U0, U1, U2, V0, V1, V2, E, m, n1, n2
+
+from .moments import block_cumulant, exact_moments
+from .score import given_training
+from .structure import blocks, over_blocks
+
+GROWING = [n1, n2, m]
+
+
+def _term(generic: sp.Expr, order: int) -> sp.Expr:
+    """The term of one order in a sum over the blocks."""
+    series = (series_terms(block.specialise(generic), GROWING, order) for block in blocks())
+    return sp.Add(*(terms.get(order, 0) for terms in series))
+
+
+@cache
+def fluctuation_orders() -> dict[sp.Expr, sp.Rational]:
+    """For each term of U and of V, the a for which it differs from its mean by O_P(n^-a)."""
+    conditional = given_training()
+    orders = {}
+    for form, coefficient in (conditional.mean | conditional.variance).items():
+        variance = block_cumulant(coefficient * form, coefficient * form).total
+        orders[coefficient * form] = min(series_terms(variance, GROWING, 2)) / 2
+    return orders
+
+
+@dataclass(frozen=True)
+class Split:
+    """U or V as a limit, a centred part of order n^-1/2 and a constant of order 1/n.
+
+    Every term fluctuates at the order n^-1/2, so all the randomness is in the middle part.
+    """
+
+    limit: sp.Expr
+    centred: tuple[sp.Expr, ...]  # the terms of one block; each enters less its own mean
+    bias: sp.Expr
+
+
+@cache
+def split(name: str) -> Split:
+    """The parts 0, 1 and 2 of "U" or "V". Their sum is exact."""
+    forms = given_training().mean if name == "U" else given_training().variance
+    mean = exact_moments()[f"mean_{name.lower()}"]
+    terms = [coefficient * form for form, coefficient in forms.items()]
+    if any(fluctuation_orders()[term] != sp.S.Half for term in terms):
+        raise ArithmeticError(f"a term of {name} does not fluctuate at the order n^-1/2")
+    limit = _term(mean.block, 0)
+    return Split(limit + mean.offset, tuple(terms), over_blocks(mean.block) - limit)
+
+
+@cache
+def gammas() -> list[sp.Expr]:
+    """gamma_0 to gamma_2: the terms of U / sqrt V of the orders 1, n^-1/2 and 1/n."""
+    e = sp.Dummy()
+    return taylor_terms((U0 + e * U1 + e**2 * U2) / sp.sqrt(V0 + e * V1 + e**2 * V2), e, 2)
+
+
+@cache
+def ppmc_terms() -> list[sp.Expr]:
+    """The terms of Phi(U / sqrt V) of the same three orders, in the symbols gamma0 to gamma2."""
+    e = sp.Dummy()
+    return taylor_terms(Phi(sum(g * e**k for k, g in enumerate(sp.symbols("gamma:3")))), e, 2)
+
+
+@cache
+def correction() -> sp.Expr:
+    """L, for which EPMC = Phi(gamma_0) + phi(gamma_0) L + O(n^-2), in moments such as E(U1*V1)."""
+    symbols = sp.symbols("gamma:3")
+    integrand = sp.expand(sum(ppmc_terms()[1:]) / phi(symbols[0]))
+    integrand = integrand.xreplace(dict(zip(symbols, gammas(), strict=True)))
+    parts = (U1, U2, V1, V2)
+    return sp.Add(
+        *(
+            sp.factor(coefficient) * E(sp.prod(map(sp.Pow, parts, powers)))
+            for powers, coefficient in sp.Poly(integrand, *parts).terms()
+        )
+    )
+
+
+@cache
+def correction_moments() -> dict[sp.Expr, sp.Expr]:
+    """The value of each symbol in `correction`, with the moments at their leading order 1/n."""
+    first = {name: _term(moment.block, 1) for name, moment in exact_moments().items()}
+    return {
+        U0: split("U").limit,
+        V0: split("V").limit,
+        E(U1): sp.S.Zero,
+        E(V1): sp.S.Zero,
+        E(U2): first["mean_u"],
+        E(V2): first["mean_v"],
+        E(U1**2): first["var_u"],
+        E(V1**2): first["var_v"],
+        E(U1 * V1): first["cov_uv"],
+    }

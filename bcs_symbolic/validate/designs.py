@@ -1,0 +1,46 @@
+"""Random two-class designs, for sweeping the evaluators against the exact sampler."""
+
+from typing import Any
+
+import numpy as np
+
+Arguments = dict[str, Any]
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _design(rng: np.random.Generator, m: int, u: int, n1: int, n2: int, d2: float) -> Arguments:
+    """Put the signal in the mean block, the contrasts or both, over up to four directions."""
+    share = rng.choice([0, 1, rng.uniform()]) if u > 1 else 0
+    rank = int(rng.integers(1, min(m, u - 1, 4) + 1)) if share else 0
+    return {
+        "n_variables": m,
+        "n_sites": u,
+        "n1": n1,
+        "n2": n2,
+        "d2_mean": float(d2 * (1 - share)),
+        "contrast_spectrum": (d2 * share * rng.dirichlet(np.ones(rank))).tolist(),
+    }
+
+
+def ordinary_design(rng: np.random.Generator) -> Arguments:
+    """n from 16 to 300, m up to 0.75 n, u up to 500, D^2 from 0.3 to 16, splits up to 3:1."""
+    n = round(_log_uniform(rng, 16, 300))
+    n1 = int(rng.integers(np.ceil(n / 4), np.floor(3 * n / 4) + 1))
+    m = int(rng.integers(1, int(0.75 * n) + 1))
+    u = int(_log_uniform(rng, 1, 501))
+    return _design(rng, m, u, n1, n - n1, _log_uniform(rng, 0.3, 16))
+
+
+def extreme_design(rng: np.random.Generator) -> Arguments:
+    """Classes down to one, m up to n - 2, u up to 5000, D^2 from 0 to 1000, lopsided priors."""
+    n1 = int(_log_uniform(rng, 1, 120))
+    n2 = max(3 - n1, n1 if rng.uniform() < 0.2 else int(_log_uniform(rng, 1, 120)))
+    gap = int(_log_uniform(rng, 1, n1 + n2 - 1))
+    m = max(1, rng.choice([gap, n1 + n2 - 1 - gap]).item())
+    u = 1 if rng.uniform() < 0.25 else int(_log_uniform(rng, 2, rng.choice([10, 5000])))
+    d2 = 0 if rng.uniform() < 0.05 else _log_uniform(rng, 0.01, 1000)
+    prior1 = 0.5 if rng.uniform() < 0.5 else 1 / (1 + np.exp(rng.normal() * rng.choice([0.5, 4])))
+    return _design(rng, m, u, n1, n2, d2) | {"prior1": float(prior1)}

@@ -1,0 +1,1 @@
+"""The only place where printed and derived formulas meet."""

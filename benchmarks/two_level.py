@@ -1,0 +1,84 @@
+"""Two-class evaluators
+
+The peer is `sympy.lambdify(cse=True)` of the same expression, with SciPy's `ndtr` for Φ and no
+input checks. Designs are random, with every argument a float64 array. The floor is one `ndtr`, one
+`exp` and one `sqrt` per design.
+"""
+
+import tracemalloc
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import sympy as sp
+from scipy.special import ndtr
+
+from bcs_evaluators import ExpansionWarning, published, two_level
+from bcs_symbolic.notation import two_level as notation
+from bcs_symbolic.papers.roy_pavlenko import formulas
+from bcs_symbolic.theory.two_level import moments, series
+from benchmarks.timing import Row, best_time
+
+SYMBOLS = {
+    "n_variables": notation.m,
+    "n_sites": notation.u,
+    "n1": notation.n1,
+    "n2": notation.n2,
+    "d2": notation.d2,
+    "d2_mean": notation.d2_mean,
+    "d2_contrast": notation.d2_contrast,
+}
+PRINTED = ["n_variables", "n_sites", "n1", "n2", "d2"]
+DERIVED = [*PRINTED[:-1], "d2_mean", "d2_contrast"]
+
+
+def designs(size: int, names: list[str]) -> dict:
+    rng = np.random.default_rng(0)
+    ranges = {"n_variables": (2, 30), "n_sites": (2, 20), "n1": (25, 200), "n2": (25, 200)}
+    drawn = {
+        name: 1.0 * rng.integers(*ranges[name], size) if name in ranges else rng.uniform(1, 6, size)
+        for name in names
+    }
+    return drawn if size > 1 else {name: value.item() for name, value in drawn.items()}
+
+
+def lambdified(expression: sp.Expr, names: list[str]) -> Callable:
+    one_direction = {notation.contrast_signal(j): notation.d2_contrast**j for j in range(2, 5)}
+    expression = expression.xreplace(one_direction | {notation.log_odds: 0})
+    normal = {"Phi": ndtr, "phi": lambda x: np.exp(-0.5 * x * x) * (2 * np.pi) ** -0.5}
+    return sp.lambdify([SYMBOLS[name] for name in names], expression, [normal, "numpy"], cse=True)
+
+
+def run() -> Iterator[Row]:
+    warnings.simplefilter("ignore", ExpansionWarning)
+    exact = sp.Tuple(*(moment.total for moment in moments.exact_moments().values()))
+    cases = [
+        (f"epmc(order={k})", partial(two_level.epmc, order=k), series.epmc(k), DERIVED)
+        for k in range(4)
+    ]
+    cases += [
+        ("moments", two_level.moments, exact, DERIVED),
+        ("roy_pavlenko_epmc", published.roy_pavlenko_epmc, formulas.THEOREM_2, PRINTED),
+        ("roy_pavlenko_limit", published.roy_pavlenko_limit, formulas.LIMIT, PRINTED),
+    ]
+    for name, ours, expression, names in cases:
+        peer = lambdified(formulas.in_design(expression), names)
+        for size, target in [(10**6, 3), (1000, None), (1, 0.5)]:
+            design = designs(size, names)
+            times = best_time(partial(ours, **design)), best_time(partial(peer, *design.values()))
+            yield Row(f"`{name}`, {size:,}", times[0], "lambdify", times[1], target)
+        if name == "epmc(order=3)":
+            ours_time = best_time(partial(two_level.epmc, **design))
+            yield Row("`epmc`, 1", ours_time, "lambdify", times[1], 0.5)
+    for size in (10**6, 10**7):
+        design = designs(size, DERIVED)
+        x = design["d2_mean"]
+        floor = best_time(lambda x=x: (ndtr(x), np.exp(x), np.sqrt(x)))
+        ours_time = best_time(partial(two_level.epmc, **design))
+        tracemalloc.start()
+        two_level.epmc(**design)
+        extra = tracemalloc.get_traced_memory()[1] - 8 * size
+        tracemalloc.stop()
+        note = f"{extra / 1e6:.0f} MB beyond inputs and output"
+        yield Row(f"`epmc`, {size:,}", ours_time, "floor", floor, 0.01, note)
