@@ -8,7 +8,10 @@ Array = NDArray[np.float64]
 
 def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Array:
     """A finite float array with `ndim` axes and no entry below `least`."""
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be a rectangular array of numbers") from None
     if array.dtype.kind not in "iuf" or np.ma.is_masked(value) or not np.isfinite(array).all():
         raise ValueError(f"{name} must be real and finite, got {value!r}")
     if array.ndim != ndim:
@@ -45,3 +48,47 @@ def classes(
             f"need {dimension + count} subjects for an invertible covariance estimate"
         )
     return sizes, priors
+
+
+def contrast_spectrum(value: ArrayLike, m: int, u: int) -> Array:
+    """The positive eigenvalues of a contrast signal that m variables at u sites can carry."""
+    spectrum = real("contrast_spectrum", value, 1, 0)
+    spectrum = spectrum[spectrum > 0]
+    if len(spectrum) > min(m, u - 1):
+        raise ValueError(
+            f"contrast_spectrum has {len(spectrum)} positive eigenvalues, but at most "
+            f"min(n_variables, n_sites - 1) = {min(m, u - 1)} are possible"
+        )
+    return spectrum
+
+
+def class_means(value: ArrayLike) -> Array:
+    means = real("means", value, 3)
+    if not means.size:
+        raise ValueError(f"means needs a class, a site and a variable, got shape {means.shape}")
+    return means
+
+
+def block_covariances(sigma0: ArrayLike, sigma1: ArrayLike, m: int, u: int) -> tuple[Array, Array]:
+    """The covariances of the mean block and of a contrast; one site repeats the first."""
+    same, other = real("sigma0", sigma0, 2), real("sigma1", sigma1, 2)
+    named = {"sigma0": same, "sigma1": other}
+    for name, matrix in named.items():
+        if matrix.shape != (m, m):
+            raise ValueError(f"{name} must have shape {(m, m)}, got {matrix.shape}")
+    if same.diagonal().min() <= 0:
+        raise ValueError("sigma0 must be positive definite, but a variance in it is not positive")
+    # Judged on the correlation scale, so that the variables' units do not matter.
+    units = np.outer(same.diagonal() ** 0.5, same.diagonal() ** 0.5)
+    for name, matrix in named.items():
+        if np.abs((matrix - matrix.T) / units).max() > 1e-10:
+            raise ValueError(f"{name} must be symmetric")
+    between, within = same + (u - 1) * other, same - other if u > 1 else same
+    blocks = {"sigma0": same, "sigma0 + (n_sites - 1) sigma1": between, "sigma0 - sigma1": within}
+    for name, matrix in blocks.items():
+        if (least := np.linalg.eigvalsh(matrix / units)[0]) <= 1e-14 * m:
+            raise ValueError(
+                f"{name} must be positive definite at n_sites = {u}, but on the correlation "
+                f"scale it has eigenvalue {least:.3g}"
+            )
+    return between, within

@@ -16,6 +16,7 @@ from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.noise import GROUP, Noise
 from bcs_symbolic.simulate.orthant import rule_errors
 from bcs_symbolic.simulate.runner import Progress, Runner
+from bcs_symbolic.simulate.signals import checked_signals, compressed, spectrum
 from bcs_symbolic.simulate.two_class import TwoClasses
 
 _SLAB = 32  # rows of the contrast block drawn at once, to bound memory
@@ -30,16 +31,6 @@ class TrainedRules(NamedTuple):
 
     means: Array
     covariance: Array
-
-
-def _compressed(signal: Array, axis: int) -> Array:
-    """The same inner products along `axis`, in as few coordinates as their rank."""
-    moved = np.moveaxis(signal, axis, 0)
-    if not moved.size:
-        return np.moveaxis(moved[:0], 0, axis)
-    _, values, vectors = np.linalg.svd(moved.reshape(len(moved), -1), full_matrices=False)
-    rows = (values[:, None] * vectors)[values > 1e-12 * values[0]]
-    return np.moveaxis(rows.reshape(len(rows), *moved.shape[1:]), 0, axis)
 
 
 def _solve_lower(matrix: Array, right: Array) -> Array:
@@ -76,32 +67,19 @@ class _Design:
         priors: ArrayLike | None,
     ) -> None:
         m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
-        mean = checks.real("mean_signal", mean_signal, 2)
+        mean, contrast = checked_signals(mean_signal, contrast_signal, m, u)
         k = len(mean)
         self.sizes, self.priors = checks.classes(k, sizes, priors, m)
-        if contrast_signal is None:
-            contrast_signal = np.zeros((k, 0, 0))
-        contrast = checks.real("contrast_signal", contrast_signal, 3)
-        if mean.shape[1] > m:
-            raise ValueError(f"mean_signal has {mean.shape[1]} columns, but n_variables is {m}")
-        if len(contrast) != k or contrast.shape[1] >= u or contrast.shape[2] > m:
-            raise ValueError(
-                f"contrast_signal must have shape ({k}, at most n_sites - 1 = {u - 1}, at most "
-                f"n_variables = {m}), got {contrast.shape}"
-            )
         self.n_variables, self.n_sites, self.df = m, u, self.sizes.sum() - k
-        self.mean = _compressed(mean - mean.mean(axis=0), 1)
-        self.contrast = _compressed(_compressed(contrast - contrast.mean(axis=0), 1), 2)
+        self.mean = compressed(mean - mean.mean(axis=0), 1)
+        self.contrast = compressed(compressed(contrast - contrast.mean(axis=0), 1), 2)
         self.scales = self.sizes[:, None] ** -0.5
         self.width = 4 * k**3 + (2 * m + 2 * min(m, _SLAB) * k * k if u > 2 else 0)
 
     def two_classes(self) -> TwoClasses:
         d2_mean = ((self.mean[0] - self.mean[1]) ** 2).sum()
-        # Compression left orthogonal columns, whose squared lengths are the eigenvalues.
-        spectrum = ((self.contrast[0] - self.contrast[1]) ** 2).sum(axis=0)
-        return TwoClasses(
-            self.n_variables, self.n_sites, self.sizes, self.priors, d2_mean, spectrum
-        )
+        values = spectrum(self.contrast[0] - self.contrast[1])
+        return TwoClasses(self.n_variables, self.n_sites, self.sizes, self.priors, d2_mean, values)
 
     def scores(self, noise: Noise) -> Array:
         """Score means and covariance, stacked as (2, k, k, runs)."""

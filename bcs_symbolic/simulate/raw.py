@@ -86,17 +86,13 @@ class _Study:
     ) -> None:
         if rule not in _RULES:
             raise ValueError(f"rule must be one of {', '.join(_RULES)}, got {rule!r}")
-        means = checks.real("means", means, 3)
+        means = checks.class_means(means)
         k, u, m = means.shape
-        if u * m == 0:
-            raise ValueError(f"means needs a site and a variable, got shape {means.shape}")
         self.sizes, self.priors = checks.classes(k, sizes, priors, m * u if rule == "flat" else m)
         # Every rule ignores a common shift, which would only cost digits.
         self.means = means - means.mean(axis=0)
         self.train = _RULES[rule] if u > 1 else _flat
-        sigma0, sigma1 = _symmetric("sigma0", sigma0, m), _symmetric("sigma1", sigma1, m)
-        self.between = _root("sigma0 + (n_sites - 1) sigma1", sigma0 + (u - 1) * sigma1)
-        self.within = _root("sigma0 - sigma1", sigma0 - sigma1) if u > 1 else self.between
+        self.between, self.within = map(_root, checks.block_covariances(sigma0, sigma1, m, u))
         self.width = self.sizes.sum() * u * m + 4 * k**3
 
     def _times_root(self, values: Array) -> Array:
@@ -120,19 +116,8 @@ class _Study:
         return means, np.moveaxis(loadings @ loadings.mT, 0, -1)
 
 
-def _symmetric(name: str, value: ArrayLike, dimension: int) -> Array:
-    matrix = checks.real(name, value, 2)
-    if matrix.shape != (dimension, dimension):
-        raise ValueError(f"{name} must have shape {(dimension, dimension)}, got {matrix.shape}")
-    if np.abs(matrix - matrix.T).max() > 1e-10 * np.abs(matrix).max():
-        raise ValueError(f"{name} must be symmetric")
-    return matrix
-
-
-def _root(name: str, matrix: Array) -> Array:
+def _root(matrix: Array) -> Array:
     values, vectors = np.linalg.eigh(matrix)
-    if values[0] <= 0:
-        raise ValueError(f"{name} must be positive definite, but has eigenvalue {values[0]:g}")
     return vectors * np.sqrt(values) @ vectors.T
 
 

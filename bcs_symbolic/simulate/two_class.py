@@ -109,13 +109,7 @@ def exact_error(
         raise ValueError(f"population must be 1 or 2, got {population}")
     counts = [checks.whole("n1", n1), checks.whole("n2", n2)]
     sizes, priors = checks.classes(2, counts, [prior1, 1 - prior1], m)
-    spectrum = checks.real("contrast_spectrum", contrast_spectrum, 1, 0)
-    spectrum = spectrum[spectrum > 0]
-    if len(spectrum) > min(m, u - 1):
-        raise ValueError(
-            f"contrast_spectrum has {len(spectrum)} positive eigenvalues, but at most "
-            f"min(n_variables, n_sites - 1) = {min(m, u - 1)} are possible"
-        )
+    spectrum = checks.contrast_spectrum(contrast_spectrum, m, u)
     design = TwoClasses(m, u, sizes, priors, float(checks.real("d2_mean", d2_mean, 0, 0)), spectrum)
     kernel = partial(_population_error, design, int(population))
     runner = Runner(kernel, design.width, seed, n_jobs, progress, GROUP)

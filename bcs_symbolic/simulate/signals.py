@@ -1,0 +1,41 @@
+"""Class means after the Helmert rotation and whitening, in as few coordinates as they need."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bcs_symbolic.simulate import checks
+from bcs_symbolic.simulate.checks import Array
+
+
+def checked_signals(
+    mean_signal: ArrayLike, contrast_signal: ArrayLike | None, m: int, u: int
+) -> tuple[Array, Array]:
+    """Signals that fit m variables at u sites: (k, variables) and (k, contrasts, variables)."""
+    mean = checks.real("mean_signal", mean_signal, 2)
+    k = len(mean)
+    if contrast_signal is None:
+        contrast_signal = np.zeros((k, 0, 0))
+    contrast = checks.real("contrast_signal", contrast_signal, 3)
+    if mean.shape[1] > m:
+        raise ValueError(f"mean_signal has {mean.shape[1]} columns, but n_variables is {m}")
+    if len(contrast) != k or contrast.shape[1] >= u or contrast.shape[2] > m:
+        raise ValueError(
+            f"contrast_signal must have shape ({k}, at most n_sites - 1 = {u - 1}, at most "
+            f"n_variables = {m}), got {contrast.shape}"
+        )
+    return mean, contrast
+
+
+def compressed(signal: Array, axis: int) -> Array:
+    """The same inner products along `axis`, in as few coordinates as their rank."""
+    moved = np.moveaxis(signal, axis, 0)
+    if not moved.size:
+        return np.moveaxis(moved[:0], 0, axis)
+    _, values, vectors = np.linalg.svd(moved.reshape(len(moved), -1), full_matrices=False)
+    rows = (values[:, None] * vectors)[values > 1e-12 * values[0]]
+    return np.moveaxis(rows.reshape(len(rows), *moved.shape[1:]), 0, axis)
+
+
+def spectrum(difference: Array) -> Array:
+    """The eigenvalues of the contrast signal between two classes, from (contrasts, variables)."""
+    return (compressed(difference, 0) ** 2).sum(axis=1)
