@@ -5,6 +5,7 @@ from typing import Any
 
 # Each name loads its layer on first use, so that planning never pays for SymPy.
 _EXPORTS = {
+    "applied.planning": ("Design",),
     "calculus": (
         "Wishart",
         "Normal",
@@ -15,6 +16,7 @@ _EXPORTS = {
         "existence_condition",
         "expand_in",
     ),
+    "verify": ("Claim", "check"),
 }
 _LAYER = {name: layer for layer, names in _EXPORTS.items() for name in names}
 __all__ = list(_LAYER)

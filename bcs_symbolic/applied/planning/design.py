@@ -1,0 +1,216 @@
+"""A study's design: its shape, its sizes, and the class means in whitened coordinates."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import solve_triangular
+
+from bcs_symbolic.applied.planning.bayes import bayes_errors
+from bcs_symbolic.simulate import checks
+from bcs_symbolic.simulate.checks import Array
+from bcs_symbolic.simulate.signals import checked_signals, compressed
+
+RULES = ("free", "constant", "flat")
+
+_LARGEST_SIGNAL = 1e50  # in standard deviations; its powers must stay within floating point
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False, init=False)
+class Design:
+    """k normal classes, measured on `n_variables` variables at each of `n_sites` sites.
+
+    The signals are the class means after the Helmert rotation and whitening, in any orthonormal
+    coordinates: `mean_signal` is (k, variables) and `contrast_signal` is (k, contrasts, variables).
+    Coordinates left out are zero. They are stored relative to the first class, in as few
+    coordinates as they need. `sizes` counts training subjects, and `priors=None` means equal.
+    """
+
+    n_variables: int
+    n_sites: int
+    sizes: tuple[int, ...]
+    priors: tuple[float, ...]
+    mean_signal: Array
+    contrast_signal: Array
+
+    def __init__(
+        self,
+        *,
+        n_variables: int,
+        n_sites: int = 1,
+        sizes: ArrayLike,
+        mean_signal: ArrayLike,
+        contrast_signal: ArrayLike | None = None,
+        priors: ArrayLike | None = None,
+    ) -> None:
+        m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+        mean, contrast = checked_signals(mean_signal, contrast_signal, m, u)
+        sizes, priors = checks.classes(len(mean), sizes, priors, m)
+        vars(self).update(
+            n_variables=m,
+            n_sites=u,
+            sizes=tuple(map(int, sizes)),
+            priors=tuple(priors.tolist()),
+            mean_signal=_stored(mean),
+            contrast_signal=_stored(contrast),
+        )
+
+    @classmethod
+    def two_class(
+        cls,
+        *,
+        n_variables: int,
+        n_sites: int = 1,
+        sizes: ArrayLike,
+        d2_mean: float,
+        d2_contrast: float | None = None,
+        contrast_spectrum: ArrayLike | None = None,
+        priors: ArrayLike | None = None,
+    ) -> "Design":
+        """Two classes, from their squared Mahalanobis distance.
+
+        `d2_mean` is the part between the site averages. The rest lies in differences between
+        sites: `d2_contrast` along one direction, or the eigenvalues `contrast_spectrum`.
+        """
+        m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+        if d2_contrast is not None:
+            if contrast_spectrum is not None:
+                raise ValueError("give d2_contrast or contrast_spectrum, not both")
+            if checks.real("d2_contrast", d2_contrast, 0, 0) > 0 and u == 1:
+                raise ValueError("d2_contrast must be zero at n_sites = 1, which has no contrasts")
+            contrast_spectrum = [d2_contrast]
+        given = () if contrast_spectrum is None else contrast_spectrum
+        contrast = np.diag(np.sqrt(checks.contrast_spectrum(given, m, u)))
+        return cls(
+            n_variables=m,
+            n_sites=u,
+            sizes=sizes,
+            priors=priors,
+            mean_signal=np.sqrt(checks.real("d2_mean", d2_mean, 0, 0)) * np.array([[0], [1]]),
+            contrast_signal=np.array([0 * contrast, contrast]),
+        )
+
+    @classmethod
+    def from_population(
+        cls,
+        *,
+        means: ArrayLike,
+        sigma0: ArrayLike,
+        sigma1: ArrayLike,
+        sizes: ArrayLike,
+        priors: ArrayLike | None = None,
+    ) -> "Design":
+        """Classes with `means` (classes, sites, variables).
+
+        `sigma0` is the variables' covariance at one site, and `sigma1` that between two sites.
+        """
+        means = checks.class_means(means)
+        _, u, m = means.shape
+        between, within = checks.block_covariances(sigma0, sigma1, m, u)
+        shifts = means - means[0]
+        return cls(
+            n_variables=m,
+            n_sites=u,
+            sizes=sizes,
+            priors=priors,
+            mean_signal=_whitened(np.sqrt(u) * shifts.mean(axis=1), between),
+            contrast_signal=_whitened(_helmert_contrasts(shifts), within),
+        )
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def d2(self) -> Array:
+        """Squared Mahalanobis distances between the classes over all sites, (k, k)."""
+        return _read_only(squared_distances(self._points))
+
+    @cached_property
+    def bayes_per_class(self) -> Array:
+        """Each class's error under the rule that knows the population."""
+        return _read_only(bayes_errors(self.d2, np.array(self.priors)))
+
+    @property
+    def bayes_error(self) -> float:
+        """The overall error of the rule that knows the population; no rule does better."""
+        return float(self.bayes_per_class @ self.priors)
+
+    def with_sizes(self, sizes: ArrayLike) -> "Design":
+        """The same population, with other numbers of training subjects."""
+        changes: dict[str, Any] = {"sizes": sizes}
+        return replace(self, **changes)
+
+    def rule_dimension(self, rule: str) -> int:
+        """The order of the covariance matrix that a rule inverts."""
+        if not isinstance(rule, str) or rule not in RULES:
+            raise ValueError(f"rule must be one of {', '.join(RULES)}, got {rule!r}")
+        return self.n_variables * (self.n_sites if rule == "flat" else 1)
+
+    def under(self, rule: str, sizes: ArrayLike | None = None) -> "Design":
+        """The design on which the free rule errs as `rule` does on this one, at these sizes."""
+        dimension = self.rule_dimension(rule)
+        if rule == "free":
+            return self if sizes is None else self.with_sizes(sizes)
+        if sizes is None and sum(self.sizes) - self.n_classes < dimension:
+            raise ValueError(
+                f"the flat rule estimates the covariance of n_variables * n_sites = {dimension} "
+                f"values, which needs {dimension + self.n_classes} subjects, but the sizes sum to "
+                f"{sum(self.sizes)}"
+            )
+        return Design(
+            n_variables=dimension,
+            sizes=self.sizes if sizes is None else sizes,
+            priors=self.priors,
+            mean_signal=self._points if rule == "flat" else self.mean_signal,
+        )
+
+    @property
+    def _points(self) -> Array:
+        return np.hstack([self.mean_signal, self.contrast_signal.reshape(self.n_classes, -1)])
+
+    def __repr__(self) -> str:
+        pairs = self.d2[np.triu_indices(self.n_classes, 1)]
+        span = " to ".join(dict.fromkeys(f"{d2:.4g}" for d2 in (pairs.min(), pairs.max())))
+        priors = ", ".join(f"{prior:.3g}" for prior in self.priors)
+        return (
+            f"Design(n_variables={self.n_variables}, n_sites={self.n_sites}, sizes={self.sizes}, "
+            f"priors=({priors}), d2={span})"
+        )
+
+
+def squared_distances(points: Array) -> Array:
+    return np.array([((points - point) ** 2).sum(axis=1) for point in points])
+
+
+def _stored(signal: Array) -> Array:
+    """Storing a stored signal changes no bit, so a copied design simulates as its original does."""
+    if np.abs(signal).max(initial=0) > _LARGEST_SIGNAL:
+        raise ValueError(f"the class means must be within {_LARGEST_SIGNAL:g} standard deviations")
+    signal = signal - signal[0]
+    for axis in range(1, signal.ndim):
+        smaller = compressed(signal, axis)
+        signal = smaller - smaller[0] if smaller.shape != signal.shape else signal
+    return _read_only(signal)
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def _helmert_contrasts(values: Array) -> Array:
+    """The u - 1 Helmert contrasts of (k, u, m), without forming the u x u matrix."""
+    steps = values - values[:, :1]
+    j = np.arange(1.0, values.shape[1])[:, None]
+    return (steps.cumsum(axis=1)[:, :-1] - j * steps[:, 1:]) / np.sqrt(j * (j + 1))
+
+
+def _whitened(values: Array, covariance: Array) -> Array:
+    if not values.size:
+        return values
+    rows = values.reshape(-1, len(covariance))
+    root = np.linalg.cholesky(covariance)
+    return solve_triangular(root, rows.T, lower=True).T.reshape(values.shape)
