@@ -17,6 +17,7 @@ _EXPORTS = {
         "expand_in",
     ),
     "verify": ("Claim", "check"),
+    "theory.catalogue": ("derived",),
 }
 _LAYER = {name: layer for layer, names in _EXPORTS.items() for name in names}
 __all__ = list(_LAYER)

@@ -1,12 +1,17 @@
 """Expansions in a regime where some symbols grow in proportion and the others stay fixed."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from itertools import count, product
+from operator import add, mul
 
 import sympy as sp
 from flint import fmpq_mpoly
+from sympy.matrices.expressions.matexpr import MatrixElement
 
-from .rational import Field, Ratio, atoms_of, coefficients
+from .rational import Field, Ratio, atoms_of, coefficients, normal_form
 
 
 def expand_in(
@@ -20,8 +25,8 @@ def expand_in(
     symbols = [growing] if isinstance(growing, sp.Basic) else list(growing)
     if not symbols or not all(isinstance(symbol, sp.Symbol) for symbol in symbols):
         raise ValueError(f"growing must list one or more symbols, got {growing}")
-    if not isinstance(order, int | sp.Integer):
-        raise ValueError(f"order must be a whole number, got {order}")
+    if not isinstance(order, int | sp.Rational):
+        raise ValueError(f"order must be an integer or a SymPy Rational, got {order}")
 
     def expand(part: sp.Expr) -> sp.Expr:
         if isinstance(part, sp.MatrixBase):
@@ -31,24 +36,104 @@ def expand_in(
         if part.is_Matrix:
             factor, matrices = part.as_coeff_matrices()
             return expand(factor) * sp.prod(matrices[1:], start=matrices[0])
-        return sp.Add(*series_terms(part, symbols, int(order)).values())
+        return sp.Add(*series_terms(part, symbols, order).values())
 
     return expand(sp.sympify(expression, strict=True))
 
 
 def series_terms(
-    expression: sp.Expr, growing: list[sp.Symbol], order: int
+    expression: sp.Expr, growing: Sequence[sp.Symbol], order: int | sp.Rational
 ) -> dict[sp.Rational, sp.Expr]:
     """The non-zero terms of `expand_in` for a scalar, by their power of 1/t."""
-    t = sp.Dummy("t", positive=True)
+    # Cancellation and division use up terms, so go deeper until enough are left.
+    for extra in (0, 1, 2, 4, 8):
+        series = _series(expression, tuple(growing), int(sp.floor(order)) + extra)
+        if series is not None and series.known_below > order:
+            return {power: term for power, term in sorted(series.terms.items()) if power <= order}
+    raise ValueError(f"{expression} has no expansion in powers of the growing symbols")
+
+
+@dataclass(frozen=True)
+class _Series:
+    """Terms by their power of 1/t, which are right for every power below `known_below`."""
+
+    terms: dict[sp.Rational, sp.Expr]
+    known_below: sp.Rational
+
+    @classmethod
+    def of(
+        cls, terms: Iterable[tuple[sp.Rational, sp.Expr]], known_below: sp.Rational
+    ) -> "_Series":
+        sums: dict[sp.Rational, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        for power, term in terms:
+            if power < known_below:
+                sums[sp.S(power)] += term
+        forms = {power: normal_form(total) for power, total in sums.items()}
+        return cls({power: form for power, form in forms.items() if form != 0}, known_below)
+
+    @property
+    def lowest(self) -> sp.Rational:
+        return min(self.terms, default=self.known_below)
+
+    def __add__(self, other: "_Series") -> "_Series":
+        known = min(self.known_below, other.known_below)
+        return self.of([*self.terms.items(), *other.terms.items()], known)
+
+    def __mul__(self, other: "_Series") -> "_Series":
+        known = min(self.lowest + other.known_below, other.lowest + self.known_below)
+        pairs = product(self.terms.items(), other.terms.items())
+        return self.of(((i + j, a * b) for (i, a), (j, b) in pairs), known)
+
+    def through(self, function: Callable[[sp.Expr], sp.Expr]) -> "_Series":
+        """Taylor's series of a function, for a series that does not grow."""
+        x, centre = sp.Dummy(), self.terms.get(0, sp.S.Zero)
+        change = self + self.of([(0, -centre)], sp.oo)
+        total, power = self.of([], self.known_below), self.of([(0, 1)], sp.oo)
+        for k in count():
+            if power.lowest >= self.known_below:
+                break
+            slope = sp.diff(function(x), x, k).xreplace({x: centre}) / sp.factorial(k)
+            total, power = total + power * self.of([(0, slope)], sp.oo), power * change
+        return total
+
+
+@lru_cache(maxsize=4096)
+def _series(expression: sp.Expr, growing: tuple[sp.Symbol, ...], depth: int) -> _Series | None:
+    """None if this depth is too shallow to find a leading term, or if there is none."""
     atoms = atoms_of(expression)
-    if any(atom.free_symbols & set(growing) for atom in atoms if not atom.is_Symbol):
-        return _general_terms(expression, growing, order)
-    field = Field(dict.fromkeys([t, *growing, *atoms]))
-    for symbol in set(growing):
-        field.define(symbol, field.read(symbol) * field.read(t) ** -1)
-    terms = laurent(field.read(expression), order)
-    return {sp.Integer(power): field.write(term) for power, term in terms.items()}
+    if not any(_varies(atom, growing) for atom in atoms if not atom.is_Symbol):
+        t = sp.Dummy("t", positive=True)
+        field = Field(dict.fromkeys([t, *growing, *atoms]))
+        for symbol in set(growing):
+            field.define(symbol, field.read(symbol) * field.read(t) ** -1)
+        terms = laurent(field.read(expression), depth)
+        return _Series({sp.S(k): field.write(term) for k, term in terms.items()}, sp.S(depth + 1))
+    is_power = expression.is_Pow and expression.exp.is_Rational
+    is_function = expression.is_Function and len(expression.args) == 1
+    if not (expression.is_Add or expression.is_Mul or is_power or is_function):
+        return None
+    arguments = [expression.base] if is_power else expression.args
+    parts = [part for x in arguments if (part := _series(x, growing, depth)) is not None]
+    if len(parts) < len(arguments):
+        return None
+    if expression.is_Add or expression.is_Mul:
+        return reduce(add if expression.is_Add else mul, parts)
+    (inner,) = parts
+    if is_function:
+        return inner.through(expression.func) if inner.lowest >= 0 < inner.known_below else None
+    if not inner.terms:
+        return None
+    lead, exponent = inner.terms[inner.lowest], expression.exp
+    relative = inner * _Series({-inner.lowest: 1 / lead}, sp.oo)
+    return relative.through(lambda x: x**exponent) * _Series(
+        {inner.lowest * exponent: lead**exponent}, sp.oo
+    )
+
+
+def _varies(atom: sp.Expr, growing: Sequence[sp.Symbol]) -> bool:
+    """Traces, entries and sums over indices count as fixed, whatever their sizes."""
+    held = isinstance(atom, sp.Trace | MatrixElement | sp.Sum)
+    return not held and not atom.free_symbols.isdisjoint(growing)
 
 
 def laurent(ratio: Ratio, order: int) -> dict[int, Ratio]:
@@ -76,23 +161,3 @@ def _split(polynomial: fmpq_mpoly) -> tuple[dict[int, fmpq_mpoly], int]:
     lowest = int(polynomial.term_content().degrees()[0])
     found = coefficients(polynomial, ring.gen(0))[lowest:]
     return defaultdict(lambda: ring.constant(0), enumerate(found)), lowest
-
-
-def _general_terms(
-    expression: sp.Expr, growing: list[sp.Symbol], order: int
-) -> dict[sp.Rational, sp.Expr]:
-    """Roots and functions of the growing symbols are left to SymPy's slower `series`."""
-    small = sp.Dummy("epsilon", positive=True)
-    held = {
-        atom: sp.Dummy()
-        for atom in expression.atoms(sp.Trace, sp.matrices.expressions.matexpr.MatrixElement)
-    }
-    scaled = expression.xreplace(held | {symbol: symbol / small for symbol in growing})
-    terms: dict[sp.Rational, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for term in sp.Add.make_args(sp.expand_mul(sp.series(scaled, small, 0, order + 1).removeO())):
-        coefficient, power = term.as_coeff_exponent(small)
-        if coefficient.has(small):
-            raise ValueError(f"{expression} has no expansion in powers of the growing symbols")
-        if power <= order:
-            terms[power] += coefficient.xreplace({dummy: atom for atom, dummy in held.items()})
-    return {power: terms[power] for power in sorted(terms) if terms[power] != 0}

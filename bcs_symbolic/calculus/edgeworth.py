@@ -20,7 +20,7 @@ def exponential(exponent: Graded, order: int) -> dict[tuple[int, int], sp.Expr]:
         for (j, a), g in exponent.items():
             for (i, b), f in lower:
                 if j and i + j == k:
-                    series[k, a + b] += sp.Rational(j, k) * g * f
+                    series[k, a + b] += sp.expand(sp.Rational(j, k) * g * f)
     return dict(sorted(series.items()))
 
 

@@ -182,3 +182,12 @@ def normal_form(expression: sp.Expr) -> sp.Expr:
     """A rational function of its atoms and their square roots, in lowest terms and factored."""
     field = Field(atoms_of(expression))
     return field.write(field.rationalise(field.read(expression)))
+
+
+def matrix_form(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
+    """A matrix expression multiplied out, with each product's coefficient in normal form."""
+    factors: dict[sp.MatrixExpr, sp.Expr] = {}
+    for term in sp.Add.make_args(matrix.doit().expand().doit()):
+        factor, word = term.as_coeff_mmul()
+        factors[word.doit()] = factors.get(word.doit(), 0) + factor
+    return sp.MatAdd(*(normal_form(c) * word for word, c in factors.items())).doit()

@@ -19,6 +19,10 @@ class Phi(sp.Function):
     It is a function of its own because SymPy rewrites erfc in ways that lose the far tail.
     """
 
+    @classmethod
+    def eval(cls, x: sp.Expr) -> sp.Expr | None:
+        return sp.S.Half if x == 0 else None
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return phi(self.args[0])
 
@@ -38,3 +42,24 @@ class phi(sp.Function):
 
     def _eval_evalf(self, prec: int) -> sp.Expr:
         return (sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi))._eval_evalf(prec)
+
+
+# How symbols are typeset, by name, where that differs from SymPy's own guess.
+LATEX_NAMES = (
+    {
+        "d2": "D^2",
+        "d2_mean": "D_1^2",
+        "d2_contrast": "D_{-1}^2",
+        "log_odds": r"\lambda",
+        "size": "n",
+        "sigma_inv": r"\sigma",
+        "s2": "s^2",
+        "sd": r"\omega",
+        "S_mean": "S_2",
+        "S_contrast": "S_1",
+        "gram": r"\Gamma",
+    }
+    | {f"dF{order}": "F" for order in range(1, 9)}
+    | {f"J{order}": "J" for order in range(1, 5)}
+)
+RAISED_INDICES = {"sigma_inv"}

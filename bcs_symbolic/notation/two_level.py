@@ -22,6 +22,7 @@ class E(sp.Function):
 
 # One block: r columns that share an estimate with nu = m + q degrees of freedom.
 r, q = sp.symbols("r q", positive=True)
+q0 = sp.Symbol("q0", positive=True)  # r n - m, the part of q that grows
 
 
 def signal(j: int) -> sp.Symbol:

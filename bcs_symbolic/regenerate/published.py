@@ -98,6 +98,7 @@ def outputs() -> dict[str, str]:
     imports = [
         "from math import nan",
         "from numpy.typing import ArrayLike",
-        "from ._runtime import two_class\nfrom ._runtime.elementwise import Functions, Real, Result",
+        "from ._runtime import two_class\n"
+        "from ._runtime.elementwise import Functions, Real, Result",
     ]
     return {"bcs_evaluators/published.py": module("bcs_symbolic.papers", doc, imports, items)}

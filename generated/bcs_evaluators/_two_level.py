@@ -1109,48 +1109,48 @@ def terms_3(
     x4 = sd_inv_pow4 * x2
     x5 = k1_1 * k1_3
     k1_2_pow2 = k1_2 * k1_2
+    x6 = 0.5 * k1_2_pow2 + k2_4
     sd_inv_pow8 = sd_inv_pow4 * sd_inv_pow4
-    x6 = sd_inv_pow8 * (z_pow2 * (z_pow2 * (21.0 - z_pow2) - 105.0) + 105.0)
+    x7 = sd_inv_pow8 * (z_pow2 * (z_pow2 * (21.0 - z_pow2) - 105.0) + 105.0)
     k1_4_pow2 = k1_4 * k1_4
-    x7 = 0.5 * k1_4_pow2
-    sd_inv_pow6 = sd_inv_pow2 * sd_inv_pow4
-    x8 = sd_inv_pow6 * (z_pow2 * (10.0 - z_pow2) - 15.0)
+    x8 = 0.5 * k1_4_pow2
     x9 = k1_2 * k1_4
     k1_3_pow2 = k1_3 * k1_3
     x10 = 0.5 * k1_3_pow2 + k2_6
+    x11 = x10 + x9
+    sd_inv_pow6 = sd_inv_pow2 * sd_inv_pow4
+    x12 = sd_inv_pow6 * (z_pow2 * (10.0 - z_pow2) - 15.0)
     k1_1_pow2 = k1_1 * k1_1
-    x11 = k1_1 * k1_2
     sd_inv_pow5 = sd_inv * sd_inv_pow4
-    x12 = sd_inv_pow5 * (z_pow2 * (z_pow2 - 6.0) + 3.0)
-    x13 = k1_1 * k1_4
+    x13 = sd_inv_pow5 * (z_pow2 * (z_pow2 - 6.0) + 3.0)
     x14 = k1_2 * k1_3
+    x15 = k1_1 * k1_4
+    x16 = k2_5 + x15
+    x17 = k1_1 * k1_2
     sd_inv_pow7 = sd_inv * sd_inv_pow6
-    x15 = sd_inv_pow7 * (z_pow2 * (z_pow2 * (z_pow2 - 15.0) + 45.0) - 15.0)
-    x16 = 1 / 6 * k1_1_pow2 + k2_2
-    x17 = k2_3 + 1 / 3 * x11
-    x18 = 1 / 6 * k1_2_pow2 + k2_4 + 1 / 3 * x5
-    x19 = 1 / 6 * k1_3_pow2 + k2_6 + 1 / 3 * x9
-    x20 = k2_5 + 1 / 3 * x14
-    x21 = 1 / 3 * x13 + x20
+    x18 = sd_inv_pow7 * (z_pow2 * (z_pow2 * (z_pow2 - 15.0) + 45.0) - 15.0)
+    x19 = x10 + 0.5 * x9
+    x20 = k2_5 + 0.5 * x15
     sd_inv_pow10 = sd_inv_pow2 * sd_inv_pow8
     sd_inv_pow12 = sd_inv_pow10 * sd_inv_pow2
     sd_inv_pow9 = sd_inv * sd_inv_pow8
     sd_inv_pow11 = sd_inv * sd_inv_pow10
     return (
         z, z * (k1_4 * sd_inv_pow4 * x2 - k1_2 * sd_inv_pow2) - k1_1 * sd_inv - k1_3 * x3, z *
-        (x4 * (0.5 * k1_2_pow2 + k2_4 + x5) + x6 * x7 + x8 * (x10 + x9) - sd_inv_pow2 * (0.5 *
-        k1_1_pow2 + k2_2)) - k1_3 * k1_4 * x15 - k2_1 * sd_inv - x12 * (k2_5 + x13 + x14) - x3 *
-        (k2_3 + x11), z * (k1_4 * (1 / 6 * k1_4_pow2 * sd_inv_pow12 * (z_pow2 * (z_pow2 * (z_pow2
-        * (z_pow2 * (55.0 - z_pow2) - 990.0) + 6930.0) - 17325.0) + 10395.0) + sd_inv_pow10 *
-        (x10 + 0.5 * x9) * (z_pow2 * (z_pow2 * (z_pow2 * (36.0 - z_pow2) - 378.0) + 1260.0) -
-        945.0)) + x4 * (k1_1 * x17 + k1_2 * x16 + k1_3 * k2_1 + k3_4) + x6 * (k1_2 * x19 + k1_3 *
-        (2 / 3 * x13 + x20) + k1_4 * x18 + k3_8) + x8 * (k1_1 * x21 + k1_2 * x18 + k1_3 * x17 +
-        k1_4 * x16 + k3_6) - sd_inv_pow2 * (k1_1 * k2_1 + k3_2)) - k1_3 * sd_inv_pow11 * x7 *
-        (z_pow2 * (z_pow2 * (z_pow2 * (z_pow2 * (z_pow2 - 45.0) + 630.0) - 3150.0) + 4725.0) -
-        945.0) - k3_1 * sd_inv - sd_inv_pow9 * (k1_3 * x19 + k1_4 * (k2_5 + 0.5 * x13 + 2 / 3 *
-        x14)) * (z_pow2 * (z_pow2 * (z_pow2 * (z_pow2 - 28.0) + 210.0) - 420.0) + 105.0) - x12 *
-        (k1_1 * x18 + k1_2 * x17 + k1_3 * x16 + k1_4 * k2_1 + k3_5) - x15 * (k1_1 * x19 + k1_2 *
-        x21 + k1_3 * x18 + k1_4 * x17 + k3_7) - x3 * (k1_1 * x16 + k1_2 * k2_1 + k3_3)
+        (x11 * x12 + x4 * (x5 + x6) + x7 * x8 - sd_inv_pow2 * (0.5 * k1_1_pow2 + k2_2)) - k1_3 *
+        k1_4 * x18 - k2_1 * sd_inv - x13 * (x14 + x16) - x3 * (k2_3 + x17), z * (k1_4 * (1 / 6 *
+        k1_4_pow2 * sd_inv_pow12 * (z_pow2 * (z_pow2 * (z_pow2 * (z_pow2 * (55.0 - z_pow2) -
+        990.0) + 6930.0) - 17325.0) + 10395.0) + sd_inv_pow10 * x19 * (z_pow2 * (z_pow2 * (z_pow2
+        * (36.0 - z_pow2) - 378.0) + 1260.0) - 945.0)) + x12 * (k1_1 * (x14 + x20) + k1_2 * (1 /
+        6 * k1_2_pow2 + k2_4) + k1_3 * k2_3 + k1_4 * k2_2 + k3_6) + x4 * (k1_1 * (k2_3 + 0.5 *
+        x17) + k1_2 * k2_2 + k1_3 * k2_1 + k3_4) + x7 * (k1_2 * x19 + k1_3 * x16 + k1_4 * k2_4 +
+        k3_8) - sd_inv_pow2 * (k1_1 * k2_1 + k3_2)) - k1_3 * sd_inv_pow11 * x8 * (z_pow2 *
+        (z_pow2 * (z_pow2 * (z_pow2 * (z_pow2 - 45.0) + 630.0) - 3150.0) + 4725.0) - 945.0) -
+        k3_1 * sd_inv - sd_inv_pow9 * (k1_3 * (1 / 6 * k1_3_pow2 + k2_6 + x9) + k1_4 * x20) *
+        (z_pow2 * (z_pow2 * (z_pow2 * (z_pow2 - 28.0) + 210.0) - 420.0) + 105.0) - x13 * (k1_1 *
+        (0.5 * x5 + x6) + k1_2 * k2_3 + k1_3 * k2_2 + k1_4 * k2_1 + k3_5) - x18 * (k1_1 * x11 +
+        k1_2 * (k2_5 + 0.5 * x14) + k1_3 * k2_4 + k1_4 * k2_3 + k3_7) - x3 * (k1_1 * (1 / 6 *
+        k1_1_pow2 + k2_2) + k1_2 * k2_1 + k3_3)
     )
 
 

@@ -117,9 +117,8 @@ def _evaluate_arrays(formula: Callable, domain: Domain, values: Sequence, excuse
             missing: Any = constants_missing
             for i, (argument, array) in enumerate(zip(domain.arguments, arrays, strict=True)):
                 if array.ndim or operands[i] is None:
-                    own = tuple(
-                        s if size != 1 else slice(0, 1) for s, size in zip(index, array.shape)
-                    )
+                    axes = zip(index, array.shape, strict=False)
+                    own = tuple(s if size != 1 else slice(0, 1) for s, size in axes)
                     operands[i], gaps = _checked(argument, array[(*own, ...)], own)
                     missing = missing | gaps
                     constants_missing |= not array.ndim and bool(gaps)

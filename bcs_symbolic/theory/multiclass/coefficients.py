@@ -94,6 +94,4 @@ def integral(degree: int) -> sp.Expr:
 
 def for_classes(expression: sp.Expr, k: int) -> sp.Expr:
     """Write out the sums of a general result for k classes."""
-    if k < 2:
-        raise ValueError(f"k must be at least 2, got {k}")
     return tidy(CLASSES.written_out(expression, k - 1))

@@ -11,19 +11,17 @@ import sympy as sp
 from bcs_symbolic.calculus.asymptotics import series_terms
 from bcs_symbolic.calculus.edgeworth import taylor_terms
 from bcs_symbolic.notation import Phi, phi
-from bcs_symbolic.notation.two_level import U0, U1, U2, V0, V1, V2, E, m, n1, n2
+from bcs_symbolic.notation.two_level import U0, U1, U2, V0, V1, V2, E, m, n1, n2, q, q0, r
 
-from .moments import block_cumulant, exact_moments
+from .moments import block_cumulant, by_signal, exact_moments
 from .score import given_training
-from .structure import blocks, over_blocks
-
-GROWING = [n1, n2, m]
+from .structure import lost_df, over_blocks
 
 
-def _term(generic: sp.Expr, order: int) -> sp.Expr:
-    """The term of one order in a sum over the blocks."""
-    series = (series_terms(block.specialise(generic), GROWING, order) for block in blocks())
-    return sp.Add(*(terms.get(order, 0) for terms in series))
+def _terms(block: sp.Expr, order: int) -> dict[sp.Rational, sp.Expr]:
+    """One block's quantity in powers of 1/n."""
+    terms = series_terms(block.xreplace({q: q0 - lost_df() * r}), [n1, n2, m, q0], order)
+    return {power: by_signal(term) for power, term in terms.items()}
 
 
 @cache
@@ -32,20 +30,20 @@ def fluctuation_orders() -> dict[sp.Expr, sp.Rational]:
     conditional = given_training()
     orders = {}
     for form, coefficient in (conditional.mean | conditional.variance).items():
-        variance = block_cumulant(coefficient * form, coefficient * form).total
-        orders[coefficient * form] = min(series_terms(variance, GROWING, 2)) / 2
+        variance = block_cumulant(coefficient * form, coefficient * form).block
+        orders[coefficient * form] = min(_terms(variance, 2)) / 2
     return orders
 
 
 @dataclass(frozen=True)
 class Split:
-    """U or V as a limit, a centred part of order n^-1/2 and a constant of order 1/n.
+    """One block's U or V as a limit, a centred part of order n^-1/2 and a bias of order 1/n.
 
     Every term fluctuates at the order n^-1/2, so all the randomness is in the middle part.
     """
 
     limit: sp.Expr
-    centred: tuple[sp.Expr, ...]  # the terms of one block; each enters less its own mean
+    centred: tuple[sp.Expr, ...]  # each term enters less its own mean
     bias: sp.Expr
 
 
@@ -57,8 +55,8 @@ def split(name: str) -> Split:
     terms = [coefficient * form for form, coefficient in forms.items()]
     if any(fluctuation_orders()[term] != sp.S.Half for term in terms):
         raise ArithmeticError(f"a term of {name} does not fluctuate at the order n^-1/2")
-    limit = _term(mean.block, 0)
-    return Split(limit + mean.offset, tuple(terms), over_blocks(mean.block) - limit)
+    limit = _terms(mean.block, 0)[0]
+    return Split(limit, tuple(terms), mean.block - limit)
 
 
 @cache
@@ -91,9 +89,9 @@ def correction() -> sp.Expr:
 
 
 @cache
-def correction_moments() -> dict[sp.Expr, sp.Expr]:
-    """The value of each symbol in `correction`, with the moments at their leading order 1/n."""
-    first = {name: _term(moment.block, 1) for name, moment in exact_moments().items()}
+def block_correction_moments() -> dict[sp.Expr, sp.Expr]:
+    """One block's share of each symbol in `correction`. The moments are at their leading order."""
+    first = {name: _terms(moment.block, 1)[1] for name, moment in exact_moments().items()}
     return {
         U0: split("U").limit,
         V0: split("V").limit,
@@ -105,3 +103,10 @@ def correction_moments() -> dict[sp.Expr, sp.Expr]:
         E(V1**2): first["var_v"],
         E(U1 * V1): first["cov_uv"],
     }
+
+
+@cache
+def correction_moments() -> dict[sp.Expr, sp.Expr]:
+    """The same, summed over the blocks, and with the priors' part of U0."""
+    totals = {symbol: over_blocks(share) for symbol, share in block_correction_moments().items()}
+    return totals | {U0: totals[U0] + exact_moments()["mean_u"].offset}

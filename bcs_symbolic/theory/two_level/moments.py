@@ -6,9 +6,9 @@ from functools import cache
 import sympy as sp
 
 from bcs_symbolic.calculus import cumulant, existence_condition
-from bcs_symbolic.calculus.rational import normal_form
+from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of, coefficients
 from bcs_symbolic.notation import Phi
-from bcs_symbolic.notation.two_level import d2, log_odds
+from bcs_symbolic.notation.two_level import d2, log_odds, signal
 
 from .score import delta, given_training, in_signals, over_training, total
 from .structure import over_blocks
@@ -34,17 +34,21 @@ def block_cumulant(*parts: sp.Expr) -> Moment:
     """The joint cumulant, over training sets, of sums of traces in X, delta, eta and zeta."""
     random = [over_training(part) for part in parts]
     value = in_signals(cumulant(*random))
-    return Moment(_by_signal(value), existence_condition(*random))
+    return Moment(by_signal(value), existence_condition(*random))
 
 
-def _by_signal(expression: sp.Expr) -> sp.Expr:
+def by_signal(expression: sp.Expr) -> sp.Expr:
     """One fraction per product of signals, so that nothing is left to cancel in floating point."""
-    signals = sorted((s for s in expression.free_symbols if s.name.startswith("p")), key=str)
-    groups: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(expression):
-        coefficient, product = term.as_independent(*signals, as_Add=False) if signals else (term, 1)
-        groups[product] = groups.get(product, 0) + coefficient
-    return sp.Add(*(normal_form(coefficient) * product for product, coefficient in groups.items()))
+    signals = [x for x in map(signal, range(1, 13)) if expression.has(x)]
+    field = Field(dict.fromkeys([*signals, *atoms_of(expression)]))
+    ratio = field.rationalise(field.read(expression))
+    parts = [(sp.S.One, ratio.numerator)]
+    for x in signals:
+        split = [(product, coefficients(part, field.read(x).numerator)) for product, part in parts]
+        parts = [(product * x**k, c) for product, cs in split for k, c in enumerate(cs) if c != 0]
+    return sp.Add(
+        *(product * field.write(Ratio(part, ratio.denominator)) for product, part in parts)
+    )
 
 
 @cache

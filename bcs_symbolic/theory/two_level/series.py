@@ -17,10 +17,10 @@ from bcs_symbolic.calculus.asymptotics import laurent
 from bcs_symbolic.calculus.edgeworth import cdf_slope, exponential
 from bcs_symbolic.calculus.rational import Field, Ratio, normal_form
 from bcs_symbolic.notation import Phi, phi
-from bcs_symbolic.notation.two_level import log_odds, m, n, n1, n2, q, r, signal
+from bcs_symbolic.notation.two_level import log_odds, m, n, n1, n2, q, q0, r, signal
 
 from .score import W, X, d, delta, given_direction, in_signals, noise
-from .structure import Block, blocks
+from .structure import Block, blocks, lost_df
 
 MAX_ORDER = 5
 
@@ -31,14 +31,8 @@ z, sd = sp.Symbol("z", real=True), sp.Symbol("sd", positive=True)
 
 def variables(block: Block) -> dict[sp.Symbol, sp.Expr]:
     """The block's dimension ratio y and small parameter e, and the sizes as v, b and s2."""
-    spare = _df_parts(block)[0] - m
+    spare = block.specialise(q0)
     return {y: m / spare, e: 1 / spare, v: 1 / n, b: (n1 - n2) / n, s2: noise}
-
-
-def _df_parts(block: Block) -> tuple[sp.Expr, sp.Expr]:
-    """The degrees of freedom, as the part that grows with the sample and the part that does not."""
-    fixed = block.df.xreplace({n1: 0, n2: 0})
-    return normal_form(block.df - fixed), fixed
 
 
 def _in_shares(coefficient: sp.Expr) -> sp.Expr:
@@ -67,17 +61,16 @@ def block_terms(order: int) -> dict[int, sp.Expr]:
     small = sp.Dummy()
     generators = [small, y, e, v, b, s2, r, *map(signal, range(1, order + 2))]
     plain, scaled = Field(generators), Field(generators)
-    fixed_per_column = normal_form(_df_parts(blocks()[1])[1] / blocks()[1].columns)
     scaling = {
         m: y / e / small,
-        q: 1 / e / small + fixed_per_column * r,
+        q: 1 / e / small - lost_df() * r,
         v: v * small,
         s2: s2 * small,
     }
     for symbol, value in scaling.items():
         scaled.define(symbol, plain.read(value))
     # X = df W^-1. Writing df through v keeps 1 + y, which is zero without columns, as a factor.
-    df = plain.read((1 + y) / e / small * (1 + fixed_per_column * v * small))
+    df = plain.read((1 + y) / e / small * (1 - lost_df() * v * small))
     terms: dict[int, Ratio] = defaultdict(lambda: plain.constant(0))
     for count in range(1, order + 2):
         for j in range(count + 1):

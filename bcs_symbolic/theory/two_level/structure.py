@@ -5,7 +5,7 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus.rational import normal_form
+from bcs_symbolic.calculus.rational import matrix_form, normal_form
 from bcs_symbolic.notation.two_level import (
     Sigma0,
     Sigma1,
@@ -14,19 +14,11 @@ from bcs_symbolic.notation.two_level import (
     m,
     n,
     q,
+    q0,
     r,
     signal,
     u,
 )
-
-
-def _tidy(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
-    """A linear combination of matrices with its coefficients collected."""
-    coefficients: dict[sp.MatrixExpr, sp.Expr] = {}
-    for term in sp.Add.make_args(matrix.expand().doit()):
-        factor, word = term.as_coeff_mmul()
-        coefficients[word.doit()] = coefficients.get(word.doit(), 0) + factor
-    return sp.MatAdd(*(normal_form(c) * word for word, c in coefficients.items())).doit()
 
 
 @dataclass(frozen=True)
@@ -43,8 +35,8 @@ class CompoundSymmetric:
         """
         first, other = helmert().column_sums
         return (
-            _tidy(self.identity_part + first**2 * self.ones_part),
-            _tidy(self.identity_part + other**2 * self.ones_part),
+            matrix_form(self.identity_part + first**2 * self.ones_part),
+            matrix_form(self.identity_part + other**2 * self.ones_part),
         )
 
     @classmethod
@@ -125,7 +117,9 @@ class Block:
     def specialise(self, generic: sp.Expr) -> sp.Expr:
         """A result for the generic block, written for this one."""
         signals = {signal(j): self.signal(j) for j in range(1, 13)}
-        return generic.xreplace({r: self.columns, q: self.df - m} | signals)
+        return generic.xreplace(
+            {r: self.columns, q: self.df - m, q0: self.columns * n - m} | signals
+        )
 
 
 @cache
@@ -133,6 +127,12 @@ def blocks() -> tuple[Block, Block]:
     """The mean block and the contrasts. An unbiased estimate is a sum of squares over its df."""
     mean, contrast = (1 / block.as_coeff_mmul()[0] for block in estimated_blocks())
     return Block("mean", sp.S.One, mean), Block("contrast", u - 1, contrast)
+
+
+def lost_df() -> sp.Expr:
+    """What a block's degrees of freedom fall short of r n by, per column, so that q = q0 - r lost."""
+    (lost,) = {normal_form(n - block.df / block.columns) for block in blocks()}
+    return lost
 
 
 def over_blocks(generic: sp.Expr) -> sp.Expr:

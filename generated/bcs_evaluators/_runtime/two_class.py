@@ -3,8 +3,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
-from operator import add
+from functools import partial, reduce
+from operator import add, or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,9 @@ from .elementwise import ARRAYS, Domain, Functions, Real, evaluate
 
 # Set by sweeping random designs against the exact sampler: see `bcs-symbolic validate sweep`.
 _LEAST_SPARE_DF = 4
+_LEAST_SIZES = 3, 12  # of a class, and of both
 _LARGEST_TERMS = 0.01, 0.0035  # of orders 2 and 3
+_LARGEST_GROWING_TERM = 0.001
 _LEAST_LENGTH = 12
 _LARGEST_TAIL_EXPONENT = 2
 _LARGEST_TAIL = 0.01
@@ -137,6 +139,7 @@ def _partial_sum(series: Series, order: int, xp: Functions, *values: Real) -> Re
 _DOUBTS = (
     f"n1 + n2 - 2 - n_variables is below {_LEAST_SPARE_DF}, so the covariance estimate is too "
     "near singular for the series",
+    "the series needs {} subjects in each class and {} in all".format(*_LEAST_SIZES),
     "with so few variables and so weak a signal the estimated direction often reverses, which "
     "the series does not see",
     "the series has not converged: the samples are too small for this many variables",
@@ -156,18 +159,22 @@ def _judged(series: Series, xp: Functions, values: Sequence[Real]) -> tuple[Real
     # a vanishing density, so judge the tail by a Student law of that width instead.
     widened = z * z / (1 + 2 * abs(first) / xp.maximum(abs(z), 1.0))
     log_tail = -0.5 * spare * xp.log(1 + 0.5 * widened / xp.maximum(spare, 1.0))
+    sizes = abs(density * second), abs(density * third)
     return estimate, (
         spare < _LEAST_SPARE_DF,
+        (xp.minimum(n1, n2) < _LEAST_SIZES[0]) | (n < _LEAST_SIZES[1]),
         length < _LEAST_LENGTH,
-        (abs(density * second) > _LARGEST_TERMS[0]) | (abs(density * third) > _LARGEST_TERMS[1]),
+        (sizes[0] > _LARGEST_TERMS[0])
+        | (sizes[1] > _LARGEST_TERMS[1])
+        | ((sizes[1] > _LARGEST_GROWING_TERM) & (abs(third) > abs(first)) & (abs(z) > 2)),
         (abs(z * first) > _LARGEST_TAIL_EXPONENT) & (log_tail > math.log(_LARGEST_TAIL)),
     )
 
 
 def _trusted(series: Series, xp: Functions, *values: Real) -> Real:
-    estimate, (a, b, c, d) = _judged(series, xp, values)
+    estimate, doubts = _judged(series, xp, values)
     answer = xp.minimum(xp.maximum(estimate, 0.0), 1.0)
-    return xp.where(a | b | c | d, math.nan, answer)
+    return xp.where(reduce(or_, doubts), math.nan, answer)
 
 
 def _overflow(*values: Real) -> str:

@@ -1,0 +1,24 @@
+"""generated/latex: one document for each chapter of results."""
+
+from collections.abc import Iterator
+
+from bcs_symbolic.codegen.typeset import document, equation, escaped
+from bcs_symbolic.theory.catalogue import CHAPTERS
+from bcs_symbolic.theory.results import Chapter
+
+
+def _body(chapter: Chapter) -> Iterator[str]:
+    for name, result in chapter.results.items():
+        if result.typeset:
+            yield rf"\subsection*{{{escaped(result.title)} \hfill {{\small\texttt{{{name}}}}}}}"
+            yield escaped(result.meaning)
+            yield from (equation(x.latex_name, x.value) for x in result.equations())
+
+
+def outputs() -> dict[str, str]:
+    return {
+        f"latex/{name}.tex": document(
+            f"bcs_symbolic.theory.{name}", chapter.title, chapter.notation, _body(chapter)
+        )
+        for name, chapter in CHAPTERS.items()
+    }

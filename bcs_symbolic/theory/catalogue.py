@@ -1,0 +1,101 @@
+"""Every derived result by name, for general symbols or with some of them given."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+import sympy as sp
+
+from bcs_symbolic.notation.multiclass import FREE
+from bcs_symbolic.notation.two_level import contrast_signal, u
+
+from .multiclass.coefficients import for_classes
+from .multiclass.results import CHAPTER as MULTICLASS
+from .results import Equation, Result
+from .two_level.results import CHAPTER as TWO_LEVEL
+
+CHAPTERS = {"two_level": TWO_LEVEL, "multiclass": MULTICLASS}
+RESULTS = {
+    name: result for chapter in CHAPTERS.values() for name, result in chapter.results.items()
+}
+
+_MOST_CLASSES = 8
+
+
+def find(name: str) -> Result:
+    names = {known.lower(): known for known in RESULTS}
+    if name.lower() not in names:
+        near = [names[x] for x in difflib.get_close_matches(name.lower(), names, 3, 0.4)]
+        hint = f"; did you mean {', '.join(near)}?" if near else "."
+        raise ValueError(f"no result is named {name}{hint} `bcs-symbolic show` lists them")
+    return RESULTS[names[name.lower()]]
+
+
+def derived(name: str, **given: Any) -> dict[str, sp.Basic]:
+    """A named result's formulas, such as `derived("moments", u=1)` or `derived("C1", k=3)`."""
+    return {equation.name: equation.value for equation in specialised(name, given)}
+
+
+def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
+    """`k` writes out the sums over classes, and `u = 1` also removes the contrast signal."""
+    equations = find(name).equations()
+    whole = sp.Tuple(*(equation.value for equation in equations))
+    symbols = {x.name: x for x in whole.free_symbols if isinstance(x, sp.Symbol)}
+    for array in whole.atoms(sp.IndexedBase):
+        symbols.pop(array.name, None)
+    has_classes = symbols.pop("l", None) is not None or whole.has(sp.Indexed)
+    if unknown := given.keys() - symbols.keys() - ({"k"} if has_classes else set()):
+        known = ", ".join(sorted(symbols) + ["k"] * has_classes)
+        raise ValueError(f"{name} has no symbol {min(unknown)}; it has {known or 'none'}")
+    values = {key: _value(key, value, symbols) for key, value in given.items()}
+    k = values.pop("k", None)
+    if k is not None and k not in range(2, _MOST_CLASSES + 1):
+        raise ValueError(f"k must be a whole number from 2 to {_MOST_CLASSES}, got {k}")
+    point = {symbols[key]: value for key, value in values.items()}
+    if point.get(u) == 1:
+        point |= {contrast_signal(j): sp.S.Zero for j in range(1, 5)}
+
+    if k is not None:
+        equations = [entry for equation in equations for entry in _entries(equation, int(k), point)]
+    equations = [equation._replace(value=equation.value.xreplace(point)) for equation in equations]
+    if any(equation.value.has(sp.zoo, sp.nan) for equation in equations):
+        raise ValueError(f"{name} divides by zero at these values")
+    return equations
+
+
+def _entries(equation: Equation, k: int, point: Mapping[sp.Symbol, sp.Expr]) -> Iterator[Equation]:
+    """One equation for each distinct entry of a symmetric array, with its sums written out."""
+    label = equation.latex_name.rpartition("_")[0]
+    free = FREE[: equation.name.count(",") + 1] if "[" in equation.name else ()
+    if any(point.get(index, 1) not in range(1, k) for index in free):
+        raise ValueError(f"an index must lie between 1 and k - 1 = {k - 1}")
+    choices = product(*([point[index]] if index in point else range(1, k) for index in free))
+    for entry in dict.fromkeys(tuple(sorted(choice)) for choice in choices):
+        value = equation.value.xreplace(dict(zip(free, map(sp.Integer, entry), strict=True)))
+        if entry:
+            name = f"{equation.name.partition('[')[0]}{list(entry)}"
+            yield Equation(name, f"{label}_{{{''.join(map(str, entry))}}}", for_classes(value, k))
+        else:
+            yield equation._replace(value=for_classes(value, k))
+
+
+def _value(name: str, value: Any, symbols: Mapping[str, sp.Symbol]) -> sp.Expr:
+    """A number, or the name of another symbol. Text is never evaluated as code."""
+    if isinstance(value, sp.Basic):
+        result = value
+    elif str(value) in symbols:
+        result = symbols[str(value)]
+    else:
+        try:
+            result = sp.Rational(str(value))
+        except (TypeError, ValueError, ZeroDivisionError):
+            raise ValueError(f"{name} must be a number or another symbol, got {value}") from None
+    for fact in ("integer", "positive", "nonnegative"):
+        if (
+            name in symbols
+            and symbols[name].assumptions0.get(fact)
+            and getattr(result, f"is_{fact}") is False
+        ):
+            raise ValueError(f"{name} must be {fact}, got {value}".replace("integer", "whole"))
+    return result

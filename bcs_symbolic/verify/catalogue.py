@@ -1,0 +1,112 @@
+"""Every claim in the papers, paired with the derivation that tests it."""
+
+import difflib
+import pkgutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import sympy as sp
+
+from bcs_symbolic.papers.claim import Claim
+
+from .checker import Finding, check
+
+_PAPERS = ["roy_pavlenko", "schervish", "reductions"]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The arguments of `check` for one claim, and the result that `show` has for it, if any."""
+
+    derived: Any
+    granted: Any = None
+    reading: Callable[[sp.Basic], sp.Basic] | None = None
+    shown_as: str = ""
+
+    def check(self, claim: Claim) -> Finding:
+        return check(claim, self.derived, granted=self.granted, reading=self.reading)
+
+
+_REFERENCES: dict[str, Callable[[], Reference]] = {}
+
+
+def tests(claim_id: str) -> Callable[[Callable[[], Reference]], Callable[[], Reference]]:
+    """Register a function as the source of the true value for a claim."""
+
+    def register(function: Callable[[], Reference]) -> Callable[[], Reference]:
+        _REFERENCES[claim_id] = function
+        return function
+
+    return register
+
+
+def _modules(layer: str) -> Iterator[ModuleType]:
+    for paper in _PAPERS:
+        package = import_module(f"bcs_symbolic.{layer}.{paper}")
+        for module in pkgutil.iter_modules(package.__path__):
+            yield import_module(f"{package.__name__}.{module.name}")
+
+
+@cache
+def claims() -> dict[str, Claim]:
+    """The claims by id, from the `CLAIMS` of each module of each paper."""
+    return {c.id: c for module in _modules("papers") for c in getattr(module, "CLAIMS", ())}
+
+
+@cache
+def reference(claim_id: str) -> Reference:
+    list(_modules("verify"))
+    return _REFERENCES[claim_id]()
+
+
+@cache
+def finding(claim_id: str) -> Finding:
+    return reference(claim_id).check(claims()[claim_id])
+
+
+def select(names: Sequence[str] = ()) -> list[str]:
+    """The ids that the names stand for: a claim, a whole paper, or with no names everything."""
+    ids = {claim_id.lower(): claim_id for claim_id in claims()}
+    chosen = []
+    for name in names:
+        key = name.lower().rstrip("/")
+        found = [claim_id for x, claim_id in ids.items() if key in (x, x.split("/")[0])]
+        if not found:
+            near = [x for x in ids if x.endswith(f"/{key}")] or difflib.get_close_matches(
+                key, ids, 4, 0.3
+            )
+            hint = f"; did you mean {', '.join(ids[x] for x in near)}?" if near else ""
+            raise ValueError(f"no claim has the id {name}{hint} `verify --list` shows them all")
+        chosen += found
+    return list(dict.fromkeys(chosen)) if names else list(ids.values())
+
+
+def root_causes(found: Finding) -> list[str]:
+    """The refuted claims, with a fault of their own, that this one rests on."""
+    roots = []
+    for premise in map(finding, found.claim.builds_on):
+        if premise.verdict == "refuted":
+            roots += [*root_causes(premise), *[premise.claim.id] * (not premise.inherited)]
+    return list(dict.fromkeys(roots))
+
+
+def root_faults(findings: Sequence[Finding]) -> list[tuple[Finding, list[str]]]:
+    """The faults that are not merely inherited, each with the claims it spoils, gravest first."""
+    refuted = [found for found in findings if found.verdict == "refuted"]
+    faults = [
+        (found, [other.claim.id for other in refuted if found.claim.id in root_causes(other)])
+        for found in refuted
+        if not found.inherited
+    ]
+    return sorted(
+        faults,
+        key=lambda pair: (
+            pair[0].claim.prominence > 1 and not pair[1],
+            -len(pair[1]),
+            pair[0].claim.prominence,
+        ),
+    )

@@ -1,0 +1,135 @@
+"""The one checker: a claim and what is derived go in, and a finding comes out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+import sympy as sp
+
+from bcs_symbolic.papers.claim import Claim
+from bcs_symbolic.simulate import Estimate
+
+from .compare import CounterExample, Outcome, Verdict, compare
+from .numbers import substituted
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the checker found.
+
+    `residual`, `order` and `counter_example` are those of the first part that fails. `inherited`
+    says that the claim follows from its premises, so that the fault lies in one of them.
+    """
+
+    claim: Claim
+    outcomes: Mapping[str, Outcome]  # by part; a claim of one part has the label ""
+    correct: Any = None
+    holds_when: tuple[str, ...] = ()
+    inherited: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {outcome.verdict for outcome in self.outcomes.values()}
+        return (
+            "refuted"
+            if "refuted" in verdicts
+            else "undecided"
+            if "undecided" in verdicts
+            else "holds"
+        )
+
+    @property
+    def failures(self) -> dict[str, Outcome]:
+        worst = self.verdict
+        return {k: o for k, o in self.outcomes.items() if o.verdict == worst != "holds"}
+
+    @property
+    def method(self) -> str:
+        deciding = self.failures or self.outcomes
+        return " and ".join(dict.fromkeys(outcome.method for outcome in deciding.values()))
+
+    @property
+    def _first(self) -> Outcome:
+        return next(iter((self.failures or self.outcomes).values()))
+
+    @property
+    def residual(self) -> Any:
+        return self._first.residual
+
+    @property
+    def order(self) -> sp.Rational | None:
+        return self._first.order
+
+    @property
+    def counter_example(self) -> CounterExample | None:
+        return self._first.counter_example
+
+
+def parts(values: Any) -> Mapping[str, Any]:
+    return values if isinstance(values, Mapping) else {"": values}
+
+
+def check(
+    claim: Claim,
+    derived: Any,
+    *,
+    granted: Any = None,
+    reading: Callable[[sp.Basic], sp.Basic] | None = None,
+) -> Finding:
+    """Test a claim against the true value of its quantity.
+
+    Parameters
+    ----------
+    derived
+        A SymPy expression, a simulated `Estimate`, or a mapping with the claim's labels.
+    granted
+        The value that follows if the claim's premises are taken as printed.
+    reading
+        Rewrites each formula, on both sides, into terms in which they can be compared.
+    """
+
+    def trial(claim: Claim, truth: Any, case: Mapping = {}) -> Finding:  # noqa: B006
+        def read(value: Any) -> Any:
+            if not isinstance(value, sp.Basic):
+                return value
+            value = reading(value) if reading else value
+            return substituted(value, case) if case else value
+
+        printed, truths = parts(claim.printed), parts(truth)
+        if not printed or printed.keys() != truths.keys():
+            labels = sorted(printed.keys() ^ truths.keys())
+            raise ValueError(f"the two sides of {claim.id} must have the same parts; see {labels}")
+        return Finding(
+            claim, {k: compare(claim, read(v), read(truths[k])) for k, v in printed.items()}
+        )
+
+    def holds(claim: Claim, truth: Any, case: Mapping = {}) -> bool:  # noqa: B006
+        return trial(claim, truth, case).verdict == "holds"
+
+    finding = trial(claim, derived)
+    if finding.verdict != "refuted":
+        return finding
+    amended = claim.correction is not None and holds(
+        replace(claim, printed=claim.correction), derived
+    )
+    return replace(
+        finding,
+        correct=claim.correction if amended else _correct_form(claim, derived),
+        holds_when=tuple(name for name, case in claim.cases.items() if holds(claim, derived, case)),
+        inherited=granted is not None and holds(claim, granted),
+    )
+
+
+def _correct_form(claim: Claim, derived: Any) -> Any:
+    """What is derived, with figures rounded as the printed ones are."""
+
+    def like(printed: Any, value: Any) -> Any:
+        if not isinstance(printed, Decimal):
+            return sp.Float(value.mean, 3) if isinstance(value, Estimate) else value
+        number = value.mean if isinstance(value, Estimate) else sp.N(value, 30)
+        return Decimal(str(number)).quantize(printed)
+
+    if isinstance(derived, Mapping):
+        return {label: like(parts(claim.printed)[label], value) for label, value in derived.items()}
+    return like(claim.printed, derived)

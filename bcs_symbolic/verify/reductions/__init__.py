@@ -1,0 +1,1 @@
+"""Our derivations and the papers, specialised to earlier results and to each other."""

@@ -1,0 +1,1 @@
+"""The true value of each quantity that Schervish states."""
