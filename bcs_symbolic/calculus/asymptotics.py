@@ -100,12 +100,13 @@ class _Series:
 @lru_cache(maxsize=4096)
 def _series(expression: sp.Expr, growing: tuple[sp.Symbol, ...], depth: int) -> _Series | None:
     """None if this depth is too shallow to find a leading term, or if there is none."""
-    atoms = atoms_of(expression)
-    if not any(_varies(atom, growing) for atom in atoms if not atom.is_Symbol):
+    if _is_rational(expression, growing):
+        atoms = atoms_of(expression)
         t = sp.Dummy("t", positive=True)
-        field = Field(dict.fromkeys([t, *growing, *atoms]))
-        for symbol in set(growing):
-            field.define(symbol, field.read(symbol) * field.read(t) ** -1)
+        field = Field(dict.fromkeys([t, *(x for x in growing if x.is_Symbol), *atoms]))
+        for atom in atoms:
+            if degree := _degree(atom, growing):
+                field.define(atom, field.read(atom) * field.read(t) ** -degree)
         terms = laurent(field.read(expression), depth)
         return _Series({sp.S(k): field.write(term) for k, term in terms.items()}, sp.S(depth + 1))
     is_power = expression.is_Pow and expression.exp.is_Rational
@@ -113,6 +114,10 @@ def _series(expression: sp.Expr, growing: tuple[sp.Symbol, ...], depth: int) -> 
     if not (expression.is_Add or expression.is_Mul or is_power or is_function):
         return None
     arguments = [expression.base] if is_power else expression.args
+    if expression.is_Mul:
+        # Taken apart, n^5 and 1/q^7 would each use up the other's terms.
+        plain, others = sp.sift(arguments, lambda x: _is_rational(x, growing), binary=True)
+        arguments = [sp.Mul(*plain), *others] if plain else others
     parts = [part for x in arguments if (part := _series(x, growing, depth)) is not None]
     if len(parts) < len(arguments):
         return None
@@ -130,10 +135,22 @@ def _series(expression: sp.Expr, growing: tuple[sp.Symbol, ...], depth: int) -> 
     )
 
 
-def _varies(atom: sp.Expr, growing: Sequence[sp.Symbol]) -> bool:
-    """Traces, entries and sums over indices count as fixed, whatever their sizes."""
-    held = isinstance(atom, sp.Trace | MatrixElement | sp.Sum)
-    return not held and not atom.free_symbols.isdisjoint(growing)
+def _is_rational(expression: sp.Expr, growing: Sequence[sp.Symbol]) -> bool:
+    """Traces, entries and sums over indices keep their form, whatever their sizes."""
+    held = sp.Symbol | sp.Trace | MatrixElement | sp.Indexed | sp.Sum
+    return all(isinstance(x, held) or not x.has(*growing) for x in atoms_of(expression))
+
+
+def _degree(atom: sp.Expr, growing: Sequence[sp.Symbol]) -> int:
+    """The power of t that an atom gains. An `IndexedBase` grows in every entry."""
+    if not isinstance(atom, sp.Sum):
+        return int((atom.base if isinstance(atom, sp.Indexed) else atom) in growing)
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(atom.function)]
+    arrays = [x for x in growing if isinstance(x, sp.IndexedBase)]
+    powers = [(base, exponent) for base, exponent in powers if base.has(*arrays)]
+    if not all(isinstance(x, sp.Indexed | sp.Sum) and k.is_Integer for x, k in powers):
+        raise ValueError(f"{atom} must be a sum of products of powers of the growing entries")
+    return sum(_degree(base, growing) * int(exponent) for base, exponent in powers)
 
 
 def laurent(ratio: Ratio, order: int) -> dict[int, Ratio]:

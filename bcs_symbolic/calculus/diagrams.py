@@ -18,6 +18,8 @@ Diagram = tuple[Word, ...]
 Terms = dict[Diagram, Fraction | int]
 Place = tuple[int, int]  # which word of a diagram, and which letter of that word
 
+MAX_DIAGRAMS = 400_000
+
 
 class Role(Enum):
     MATRIX = auto()  # constant, Wishart, or the centred part of a Gaussian
@@ -167,5 +169,11 @@ def collect(terms: Iterable[tuple[Diagram, Fraction | int]]) -> Terms:
     return {diagram: coefficient for diagram, coefficient in total.items() if coefficient}
 
 
+def check_size(count: int) -> None:
+    if count > MAX_DIAGRAMS:
+        raise ValueError(f"this moment needs more than {MAX_DIAGRAMS:,} terms, which is the limit")
+
+
 def multiply(left: Terms, right: Terms) -> Terms:
+    check_size(len(left) * len(right))
     return collect((join(x, y), a * b) for x, a in left.items() for y, b in right.items())

@@ -8,8 +8,19 @@ from typing import NamedTuple
 import sympy as sp
 
 from . import stein_haff
-from .diagrams import Alphabet, Diagram, Letter, Place, Role, Terms, Word, collect, join, places
-from .limits import check_size
+from .diagrams import (
+    Alphabet,
+    Diagram,
+    Letter,
+    Place,
+    Role,
+    Terms,
+    Word,
+    check_size,
+    collect,
+    join,
+    places,
+)
 from .random_matrices import Normal, Wishart
 
 Step = Iterator[tuple[Diagram, Fraction | int]]
@@ -49,11 +60,14 @@ class Covariance(NamedTuple):
 
 def integrate(alphabet: Alphabet, terms: Terms) -> Terms:
     matrices = list(dict.fromkeys(letter.value for letter in alphabet.letters))
-    # Gaussians go first: they only shorten words, which leaves the Wisharts less to do.
-    for normal in [matrix for matrix in matrices if isinstance(matrix, Normal)]:
-        terms = _gaussian(alphabet, terms, normal)
-    for wishart in [matrix for matrix in matrices if isinstance(matrix, Wishart)]:
-        terms = _inverse_wishart(alphabet, _wishart(alphabet, terms, wishart), wishart)
+    # Gaussian matrices go first, since they only shorten words. Vectors go last, since they cut
+    # words into bilinear forms, which leave the Wisharts few pairings to tell apart.
+    randoms = [matrix for matrix in matrices if isinstance(matrix, Normal | Wishart)]
+    for matrix in sorted(randoms, key=lambda x: (x.cols == 1, isinstance(x, Wishart))):
+        if isinstance(matrix, Normal):
+            terms = _gaussian(alphabet, terms, matrix)
+        else:
+            terms = _inverse_wishart(alphabet, _wishart(alphabet, terms, matrix), matrix)
     return terms
 
 
@@ -128,7 +142,7 @@ def _inverse_wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Term
     def moment(words: Diagram) -> list[Diagram]:
         if words not in moments:
             degree = sum(word.count(x) for word in words)
-            rule = _by_traces if is_trace_product(words, x) else _by_pairings
+            rule = _by_traces if _is_trace_product(words, x) else _by_pairings
             factors = scale.scalars(alphabet, -degree)
             moments[words] = [
                 join(new, factors, (alphabet.scalar(Weight(t, degree, numerator), Role.WEIGHT),))
@@ -153,12 +167,12 @@ def _split(word: Word, x: int) -> tuple[int, Word]:
     return run, word[run:]
 
 
-def is_trace_product(words: Diagram, x: int) -> bool:
+def _is_trace_product(words: Diagram, x: int) -> bool:
     """Whether this is tr(X^a A) prod tr X^j, which `stein_haff` has without any pairings."""
     runs, tails = zip(*(_split(word, x) for word in words), strict=True)
     mixed = [tail for tail in tails if tail]
     plain = len(mixed) <= 1 and not any(x in tail for tail in mixed)
-    return plain and max(runs) > 1 and sum(runs) <= stein_haff.MAX_TRACE_ORDER
+    return plain and max(runs) > 1
 
 
 def _by_traces(

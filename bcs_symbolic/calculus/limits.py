@@ -6,17 +6,13 @@ from math import factorial, prod
 import sympy as sp
 
 from .diagrams import Alphabet, Diagram, Terms
+from .integrate import Covariance
 from .random_matrices import Normal, RandomMatrix, Wishart
 from .stein_haff import MAX_TRACE_ORDER
 
 MAX_ORDER = 24
+MAX_WHITE_TRACE_ORDER = 20
 MAX_DISTINCT_ORDER = 7
-MAX_DIAGRAMS = 400_000
-
-
-def check_size(count: int) -> None:
-    if count > MAX_DIAGRAMS:
-        raise ValueError(f"this moment needs more than {MAX_DIAGRAMS:,} terms, which is the limit")
 
 
 def check_order(alphabet: Alphabet, terms: Terms) -> None:
@@ -28,21 +24,25 @@ def check_order(alphabet: Alphabet, terms: Terms) -> None:
     for matrix, numbers in letters.items():
         for diagram in terms:
             words = tuple(word for word in diagram if not numbers.isdisjoint(word))
-            _check_words(matrix, numbers, words)
+            _check_words(alphabet, matrix, numbers, words)
 
 
-def _check_words(matrix: RandomMatrix, numbers: set[int], words: Diagram) -> None:
-    per_order = 2 if isinstance(matrix, Normal) else 1
-    counts = [sum(letter in numbers for letter in word) for word in words]
-    order = sum(counts) // per_order
+def _check_words(alphabet: Alphabet, matrix: RandomMatrix, own: set[int], words: Diagram) -> None:
+    counts = [sum(letter in own for letter in word) for word in words]
+    order = sum(counts) // (2 if isinstance(matrix, Normal) else 1)
+    others = {alphabet.letters[x] for word in words for x in word if x not in own}
     limit, kind = MAX_ORDER, ""
     if isinstance(matrix, Wishart) and max(counts, default=0) > 1:
-        limit, kind = MAX_TRACE_ORDER, f" where a trace holds {matrix} more than once"
-    # Each stretch of other letters is a place that tells one pairing from another.
-    gaps = sum(x in numbers and w[i - 1] not in numbers for w in words for i, x in enumerate(w))
+        white = isinstance(Covariance.of(matrix.scale).matrix, sp.Identity) and not others
+        limit = MAX_WHITE_TRACE_ORDER if white else MAX_TRACE_ORDER
+        kind = f" where a trace holds {matrix} more than once"
+    # Each stretch of other letters is a place that tells one pairing from another, unless the
+    # stretches are the same few vectors over and over.
+    gaps = sum(x in own and word[i - 1] not in own for word in words for i, x in enumerate(word))
     symmetry = prod(factorial(copies) * 2 ** (copies - 1) for copies in Counter(words).values())
-    if _pairings(min(gaps, order)) > symmetry * _pairings(MAX_DISTINCT_ORDER):
-        limit, kind = MAX_DISTINCT_ORDER, " where the factors between are distinct"
+    few_vectors = all(1 in x.shape for x in others) and len({x.value for x in others}) <= 3
+    if not few_vectors and _pairings(min(gaps, order)) > symmetry * _pairings(MAX_DISTINCT_ORDER):
+        limit, kind = MAX_DISTINCT_ORDER, " where distinct matrices stand between its factors"
     if order > limit:
         raise ValueError(f"order {order} in {matrix} is past the limit of {limit}{kind}")
 

@@ -7,9 +7,21 @@ from functools import reduce
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from .diagrams import Alphabet, Diagram, Letter, Role, Terms, Word, collect, join, multiply, places
+from .diagrams import (
+    Alphabet,
+    Diagram,
+    Letter,
+    Role,
+    Terms,
+    Word,
+    check_size,
+    collect,
+    join,
+    multiply,
+    places,
+)
 from .integrate import Covariance
-from .limits import MAX_ORDER, check_size
+from .limits import MAX_ORDER
 from .random_matrices import Normal, RandomMatrix, Wishart
 
 # A matrix is a combination of products, each a diagram times an open word.

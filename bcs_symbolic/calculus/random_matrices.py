@@ -18,6 +18,9 @@ class RandomMatrix(sp.MatrixSymbol):
     def func(self) -> Any:
         return self._build
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self._build, self.args
+
 
 class Wishart(RandomMatrix):
     """A Wishart matrix with `df` degrees of freedom, and mean `df * scale`.

@@ -1,6 +1,7 @@
 """Formulas for reading: LaTeX whose long lines can break, and plain text."""
 
 import re
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -91,6 +92,15 @@ def text(expression: Any) -> str:
     return _Text().doprint(expression)
 
 
+def say(label: str, expression: Any) -> None:
+    """Print a labelled formula, typeset if this is a notebook."""
+    if "ipykernel" in sys.modules:
+        notebook = sys.modules["IPython.display"]
+        notebook.display(notebook.Markdown(f"`{label}` = ${latex(expression)}$"))
+    else:
+        print(f"{label} = {text(expression)}")
+
+
 def escaped(prose: str) -> str:
     """Prose with `$...$` formulas in it, made safe for LaTeX."""
     pieces = prose.split("$")
@@ -110,7 +120,7 @@ def document(source: str, title: str, introduction: str, body: Iterable[str]) ->
         r"\usepackage{amsmath,amssymb}",
         r"\usepackage[margin=2.2cm]{geometry}",
         r"\setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\setlength{\lineskip}{5pt}",
-        r"\newcommand{\formula}[1]{{\raggedright\leftskip=3em\hspace*{-2em}$\displaystyle #1$\par}}",
+        r"\newcommand{\formula}[1]{{\raggedright\leftskip=3em\hskip-2em$\displaystyle #1$\par}}",
         r"\begin{document}",
         rf"{{\LARGE {escaped(title)}}}",
     ]

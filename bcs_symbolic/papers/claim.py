@@ -65,4 +65,6 @@ class Claim:
     def regime(self) -> str:
         if not self.growing:
             return "exact"
-        return f"remainder O(n^{-sp.S(self.remainder)}) as {', '.join(map(str, self.growing))} grow together"
+        growth = "grow together" if len(self.growing) > 1 else "grows"
+        symbols = ", ".join(map(str, self.growing))
+        return f"remainder O(n^{-sp.S(self.remainder)}) as {symbols} {growth}"

@@ -106,19 +106,18 @@ def _moments_kernel() -> Kernel:
     exact = moments.exact_moments()
     steps = {
         q_mean: mean.df - m,
-        # Without contrasts every term has a zero factor, and any q off the poles will do.
+        # Without contrasts every term has a zero factor, and q need only keep off the poles.
         q_contrast: sp.Piecewise((contrast.df - m, u > 1), (q_mean, True)),
         r: contrast.columns,
     }
     results = {}
     for name, moment in exact.items():
-        own_q = sp.Symbol(f"q_{name}")
-        steps[own_q] = sp.Piecewise((q_mean, q_mean >= _needed_df(moment)), (sp.nan, True))
-        shares = [
-            b.specialise(moment.block.xreplace({q: s}))
-            for b, s in [(mean, own_q), (contrast, q_contrast)]
-        ]
-        results[sp.Symbol(name)] = sp.Add(*shares, moment.offset).xreplace({contrast.columns: r})
+        spares = [(mean, q_mean), (contrast, q_contrast)]
+        shares = [block.specialise(moment.block.xreplace({q: x})) for block, x in spares]
+        value = sp.Symbol(f"{name}_value")
+        steps[value] = sp.Add(*shares, moment.offset).xreplace({contrast.columns: r})
+        exists = q_mean >= _needed_df(moment)
+        results[sp.Symbol(name)] = sp.Piecewise((value, exists), (sp.nan, True))
     inputs = [m, u, n1, n2, d2_mean, log_odds, contrast_signal(1), contrast_signal(2)]
     return Kernel(
         "moments", "The exact moments; c2 sums the squared eigenvalues.", inputs, results, steps

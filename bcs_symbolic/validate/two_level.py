@@ -15,7 +15,7 @@ from .report import Report, Settings
 
 def paper_designs(settings: Settings) -> Report:
     """Printed, derived and simulated errors on the 216 designs of Roy and Pavlenko."""
-    records = []
+    records: list[dict] = []
     for row in settings.track(read_table("roy_pavlenko", "tables_1_3")):
         names = {"n_variables": "m", "n_sites": "u", "n1": "n1", "n2": "n2", "d2_mean": "d2"}
         design: dict = {name: int(row[column]) for name, column in names.items()}
@@ -37,15 +37,15 @@ def paper_designs(settings: Settings) -> Report:
         [miss(r, source) for r in records] for source in ("printed", "derived")
     )
     return Report(
-        "Roy and Pavlenko's designs: for each pair of sizes, where the printed error is furthest off",
+        "Roy and Pavlenko's designs: the printed formula's worst for each pair of sizes",
         ["m", "u", "n1", "n2", "D²", "printed", "derived", "simulated"],
         [
             [*map(str, values[:5]), *(f"{x:.4f}" for x in values[5:8])]
             for values in ([*r.values()] for r in worst)
         ],
         f"On all {len(records)} designs the printed formula misses by up to "
-        f"{max(printed_misses):.4f} ({np.mean(printed_misses):.4f} on average), and the derived one "
-        f"by up to {max(misses):.5f} ({np.mean(misses):.5f}).",
+        f"{max(printed_misses):.4f} ({np.mean(printed_misses):.4f} on average), and the derived "
+        f"one by up to {max(misses):.5f} ({np.mean(misses):.5f}).",
         bool(np.max(misses) <= 0.0015 and np.mean(misses) <= 0.0001),
         records,
     )
@@ -55,7 +55,7 @@ def random_designs(settings: Settings) -> Report:
     """`two_level.epmc` on ordinary and extreme designs: how often it answers, and how well."""
     rng = np.random.default_rng(settings.seed)
     kinds = {"ordinary": ordinary_design, "extreme": extreme_design}
-    records = []
+    records: list[dict] = []
     for kind in settings.track([kind for kind in kinds for _ in range(settings.designs)]):
         design = kinds[kind](rng)
         with warnings.catch_warnings(action="ignore", category=ExpansionWarning):

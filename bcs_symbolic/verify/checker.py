@@ -89,7 +89,7 @@ def check(
         Rewrites each formula, on both sides, into terms in which they can be compared.
     """
 
-    def trial(claim: Claim, truth: Any, case: Mapping = {}) -> Finding:  # noqa: B006
+    def trial(claim: Claim, truth: Any, case: Mapping = {}) -> Finding:
         def read(value: Any) -> Any:
             if not isinstance(value, sp.Basic):
                 return value
@@ -104,7 +104,7 @@ def check(
             claim, {k: compare(claim, read(v), read(truths[k])) for k, v in printed.items()}
         )
 
-    def holds(claim: Claim, truth: Any, case: Mapping = {}) -> bool:  # noqa: B006
+    def holds(claim: Claim, truth: Any, case: Mapping = {}) -> bool:
         return trial(claim, truth, case).verdict == "holds"
 
     finding = trial(claim, derived)

@@ -12,7 +12,7 @@ from bcs_symbolic.simulate import Estimate
 
 from .catalogue import reference, root_causes, root_faults
 from .checker import Finding, parts
-from .compare import ORDER, SIMULATION, CounterExample
+from .compare import SIMULATION, CounterExample
 
 VERDICTS = ("holds", "refuted", "undecided")
 QUOTED_SOURCES = (
@@ -76,7 +76,7 @@ def account(found: Finding, with_draws: bool = True) -> Iterator[Line]:
             continue
         yield Line(f"Printed{tag}", _bound(claim.relation), printed[label])
         if outcome.residual is not None:
-            size = f"the leading term, of order n^{-outcome.order}" * (outcome.method == ORDER)
+            size = "" if outcome.order is None else f"the leading term, of order n^{-outcome.order}"
             along = ", on the ray through the counter-example" * (
                 bool(size) and outcome.residual.is_Float
             )

@@ -1183,146 +1183,134 @@ def moments(
     x3 = q_contrast - 1.0
     x3_inv = 1.0 / x3
     x4 = x2 * x3_inv
-    q_mean_u = xp.where(q_mean >= 2.0, q_mean, nan)
-    x5 = 1.0 / (q_mean_u - 1.0)
-    x6 = 0.5 * x5 * (m + q_mean_u)
-    x7 = n1 - n2
+    x5 = m + q_mean
+    x6 = q_mean - 1.0
+    x6_inv = 1.0 / x6
+    x7 = 0.5 * x6_inv
+    x8 = x5 * x7
+    x9 = n1 - n2
     n2_inv = 1.0 / n2
     n1_inv = 1.0 / n1
-    x8 = n1_inv * n2_inv
-    x9 = r * x8
-    mean_u = m * x7 * (-0.5 * x4 * x9 - x6 * x8) - d2_mean * x6 - log_odds - x0 * x4
-    x10 = m * x1
-    q_mean_v = xp.where(q_mean >= 4.0, q_mean, nan)
-    q_mean_v_inv = 1.0 / q_mean_v
-    x11 = q_mean_v - 1.0
-    x11_inv = 1.0 / x11
-    x12 = 1.0 / (q_mean_v - 3.0)
-    x13 = m + q_mean_v
-    x13_pow2 = x13 * x13
-    x14 = q_mean_v_inv * x11_inv * x12 * x13_pow2 * (m + x11)
-    x15 = x2 - 1.0
+    x10 = n1_inv * n2_inv
+    x11 = r * x10
+    mean_u_value = m * x9 * (-x10 * x8 - 0.5 * x11 * x4) - d2_mean * x8 - log_odds - x0 * x4
+    mean_u = xp.where(q_mean >= 2.0, mean_u_value, nan)
+    x12 = m * x1
+    x13 = x5 - 1.0
+    q_mean_inv = 1.0 / q_mean
+    x14 = q_mean - 3.0
+    x14_inv = 1.0 / x14
+    x15 = q_mean_inv * x14_inv
+    x16 = x15 * x6_inv
+    x5_pow2 = x5 * x5
+    x17 = x13 * x16 * x5_pow2
+    x18 = x2 - 1.0
     q_contrast_inv = 1.0 / q_contrast
-    x16 = q_contrast - 3.0
-    x16_inv = 1.0 / x16
-    x17 = q_contrast_inv * x16_inv
-    x18 = x17 * x3_inv
+    x19 = q_contrast - 3.0
+    x19_inv = 1.0 / x19
+    x20 = q_contrast_inv * x19_inv
+    x21 = x20 * x3_inv
     x2_pow2 = x2 * x2
-    x19 = x15 * x18 * x2_pow2
-    mean_v = d2_contrast * x19 + d2_mean * x14 + x10 * (x14 * x8 + x19 * x9)
-    x20 = c2 * x18
-    x3_inv_pow2 = x3_inv * x3_inv
-    x21 = x17 * x3_inv_pow2
-    x22 = x15 * x21
-    x23 = r + x3
-    x24 = n1 * x23
-    x25 = n2 * r
+    x22 = x18 * x21 * x2_pow2
+    mean_v_value = d2_contrast * x22 + d2_mean * x17 + x12 * (x10 * x17 + x11 * x22)
+    x23 = q_mean >= 4.0
+    mean_v = xp.where(x23, mean_v_value, nan)
+    x6_inv_pow2 = x6_inv * x6_inv
+    x24 = x15 * x6_inv_pow2
+    x25 = 0.5 * x24
+    x26 = n1 * q_mean
     n2_pow2 = n2 * n2
     n2_pow2_inv = 1.0 / n2_pow2
     n1_inv_pow2 = n1_inv * n1_inv
-    x26 = n1_inv_pow2 * n2_pow2_inv
-    x27 = m * x26
-    x11_inv_pow2 = x11_inv * x11_inv
-    x28 = q_mean_v_inv * x12
-    x29 = 0.5 * x28
-    x30 = x11_inv_pow2 * x29
-    x31 = x13 - 1.0
-    x32 = n1 * q_mean_v
-    var_u = (
-        x13_pow2 * (d2_mean * (d2_mean * (x11_inv * x29 + x30) + x11_inv_pow2 * x28 * x31 * x8 *
-        (x32 - n2)) + x27 * x30 * x31 * (n1 * (x32 - 2.0 * n2) + n2_pow2 * q_mean_v)) + x2_pow2 *
-        (d2_contrast * (x0 * x21 + x22 * x8 * (x24 - x25)) + 0.5 * r * x22 * x27 * (n1 * (x24 -
-        2.0 * x25) + n2_pow2 * x23) + 0.5 * x20)
+    x27 = n1_inv_pow2 * n2_pow2_inv
+    x28 = m * x27
+    x29 = c2 * x21
+    x3_inv_pow2 = x3_inv * x3_inv
+    x30 = x20 * x3_inv_pow2
+    x31 = x18 * x30
+    x32 = r + x3
+    x33 = n1 * x32
+    x34 = n2 * r
+    var_u_value = (
+        x2_pow2 * (d2_contrast * (x0 * x30 + x10 * x31 * (x33 - x34)) + 0.5 * r * x28 * x31 * (n1
+        * (x33 - 2.0 * x34) + n2_pow2 * x32) + 0.5 * x29) + x5_pow2 * (d2_mean * (d2_mean * (x15
+        * x7 + x25) + x10 * x13 * x24 * (x26 - n2)) + x13 * x25 * x28 * (n1 * (x26 - 2.0 * n2) +
+        n2_pow2 * q_mean))
     )
-    x2_pow4 = x2_pow2 * x2_pow2
-    x33 = 4.0 * x1 * x8
-    x34 = 1.0 / (q_contrast + 1.0)
-    x35 = 1.0 / (q_contrast - 5.0)
-    x36 = x34 * x35
-    x37 = 1.0 / (q_contrast - 7.0)
-    x38 = 1.0 / (q_contrast - 2.0)
-    x39 = 1.0 / (q_contrast + 2.0)
-    x40 = x37 * x38 * x39
-    q_contrast_inv_pow2 = q_contrast_inv * q_contrast_inv
-    x16_inv_pow2 = x16_inv * x16_inv
-    x41 = q_contrast_inv_pow2 * x16_inv_pow2 * x3_inv_pow2 * x40
-    x42 = 5.0 * m
-    x43 = 18.0 * r
+    var_u = xp.where(x23, var_u_value, nan)
+    x5_pow4 = x5_pow2 * x5_pow2
+    x35 = 1.0 / (q_mean - 5.0)
+    x36 = 1.0 / (q_mean + 1.0)
+    x37 = x35 * x36
+    x38 = 2.0 * x37
+    x39 = 1.0 / (q_mean - 7.0)
+    x40 = 1.0 / (q_mean - 2.0)
+    x41 = 1.0 / (q_mean + 2.0)
+    x42 = x39 * x40 * x41
+    q_mean_inv_pow2 = q_mean_inv * q_mean_inv
+    x14_inv_pow2 = x14_inv * x14_inv
+    x43 = q_mean_inv_pow2 * x14_inv_pow2 * x42 * x6_inv_pow2
     x44 = 70.0 * m - 70.0
-    x45 = m * x44
-    x46 = (
-        x36 * x41 * (q_contrast * (m * (m * (82.0 * r - 33.0) + 33.0 - 12.0 * r) + q_contrast *
-        (m * (m * (59.0 - 98.0 * r) + 180.0 * r - 92.0) + q_contrast * (m * (m * (x43 - 31.0) +
-        90.0 - 116.0 * r) + q_contrast * (m * (5.0 * q_contrast + x42 + x43 - 36.0) + q_contrast
-        * (q_contrast + 4.0 * r - 8.0) + 26.0 - 30.0 * r) + 66.0 * r - 44.0) + 37.0 - 34.0 * r) -
-        6.0 * r - 12.0) + r * x45)
+    x45 = 82.0 * m + 21.0
+    x46 = 121.0 - 98.0 * m
+    x47 = 18.0 * m - 85.0
+    x48 = x16 * x38
+    x49 = 11.0 * m + 2.0
+    x50 = 5.0 * m
+    x51 = x50 - 14.0
+    x52 = 4.0 * x37
+    x53 = m * x44
+    x54 = (
+        x43 * (q_mean * (m * (49.0 * m + 21.0) + q_mean * (m * (88.0 - 39.0 * m) + q_mean * (m *
+        (-13.0 * m - 26.0) + q_mean * (m * (5.0 * q_mean + x50 - 18.0) + q_mean * (q_mean - 4.0)
+        - 4.0) + 22.0) + 3.0) - 18.0) + x53)
     )
-    x47 = 2.0 * x36
-    x48 = 82.0 * m + 21.0
-    x49 = 121.0 - 98.0 * m
-    x50 = 18.0 * m - 85.0
-    x51 = x20 * x47
-    x52 = 11.0 * m + 2.0
-    x53 = x42 - 14.0
-    x54 = 2.0 * m
+    x55 = x1 * x10
+    x56 = 2.0 * m
     x1_pow2 = x1 * x1
-    x55 = x1_pow2 * x26 * x54
-    q_var_v = xp.where(q_mean >= 8.0, q_mean, nan)
-    x56 = m + q_var_v
-    x56_pow2 = x56 * x56
-    x56_pow4 = x56_pow2 * x56_pow2
-    x57 = 1.0 / (q_var_v + 1.0)
-    x58 = 1.0 / (q_var_v - 7.0)
-    x59 = 1.0 / (q_var_v - 5.0)
-    x60 = 1.0 / (q_var_v - 2.0)
-    x61 = 1.0 / (q_var_v + 2.0)
-    x62 = x57 * x58 * x59 * x60 * x61
-    q_var_v_inv = 1.0 / q_var_v
-    q_var_v_inv_pow2 = q_var_v_inv * q_var_v_inv
-    x63 = q_var_v - 1.0
-    x63_inv = 1.0 / x63
-    x63_inv_pow2 = x63_inv * x63_inv
-    x64 = q_var_v - 3.0
-    x64_inv = 1.0 / x64
-    x64_inv_pow2 = x64_inv * x64_inv
-    x65 = q_var_v_inv_pow2 * x63_inv_pow2 * x64_inv_pow2
-    x66 = (
-        x62 * x65 * (q_var_v * (m * (49.0 * m + 21.0) + q_var_v * (m * (88.0 - 39.0 * m) +
-        q_var_v * (m * (-13.0 * m - 26.0) + q_var_v * (m * (5.0 * q_var_v + x42 - 18.0) + q_var_v
-        * (q_var_v - 4.0) - 4.0) + 22.0) + 3.0) - 18.0) + x45)
+    x57 = x1_pow2 * x27 * x56
+    x2_pow4 = x2_pow2 * x2_pow2
+    x58 = 1.0 / (q_contrast + 1.0)
+    x59 = 1.0 / (q_contrast - 5.0)
+    x60 = x58 * x59
+    x61 = 1.0 / (q_contrast - 7.0)
+    x62 = 1.0 / (q_contrast - 2.0)
+    x63 = 1.0 / (q_contrast + 2.0)
+    x64 = x61 * x62 * x63
+    q_contrast_inv_pow2 = q_contrast_inv * q_contrast_inv
+    x19_inv_pow2 = x19_inv * x19_inv
+    x65 = q_contrast_inv_pow2 * x19_inv_pow2 * x3_inv_pow2 * x64
+    x66 = 18.0 * r
+    x67 = (
+        x60 * x65 * (q_contrast * (m * (m * (82.0 * r - 33.0) + 33.0 - 12.0 * r) + q_contrast *
+        (m * (m * (59.0 - 98.0 * r) + 180.0 * r - 92.0) + q_contrast * (m * (m * (x66 - 31.0) +
+        90.0 - 116.0 * r) + q_contrast * (m * (5.0 * q_contrast + x50 + x66 - 36.0) + q_contrast
+        * (q_contrast + 4.0 * r - 8.0) + 26.0 - 30.0 * r) + 66.0 * r - 44.0) + 37.0 - 34.0 * r) -
+        6.0 * r - 12.0) + r * x53)
     )
-    x67 = 2.0 * x62
-    var_v = (
-        x15 * x2_pow4 * (d2_contrast * (d2_contrast * x41 * x47 * (q_contrast * (q_contrast *
-        (q_contrast * (13.0 * q_contrast + x50) + x49) + x48) + x44) + x33 * x46) + r * x46 * x55
-        + x40 * x51 * (q_contrast * (4.0 * q_contrast + x53) - x52)) + x56_pow4 * (x56 - 1.0) *
-        (d2_mean * (d2_mean * (q_var_v_inv * x63_inv * x64_inv * x67 * (q_var_v * (4.0 * q_var_v
-        + x53) - x52) + x65 * x67 * (q_var_v * (q_var_v * (q_var_v * (13.0 * q_var_v + x50) +
-        x49) + x48) + x44)) + x33 * x66) + x55 * x66)
+    x68 = 2.0 * x60
+    x69 = x29 * x68
+    var_v_value = (
+        x13 * x5_pow4 * (d2_mean * (d2_mean * (x38 * x43 * (q_mean * (q_mean * (q_mean * (13.0 *
+        q_mean + x47) + x46) + x45) + x44) + x42 * x48 * (q_mean * (4.0 * q_mean + x51) - x49)) +
+        x52 * x54 * x55) + x37 * x54 * x57) + x18 * x2_pow4 * (d2_contrast * (d2_contrast * x65 *
+        x68 * (q_contrast * (q_contrast * (q_contrast * (13.0 * q_contrast + x47) + x46) + x45) +
+        x44) + 4.0 * x55 * x67) + r * x57 * x67 + x64 * x69 * (q_contrast * (4.0 * q_contrast +
+        x51) - x49))
     )
+    var_v = xp.where(q_mean >= 8.0, var_v_value, nan)
+    x5_pow3 = x5 * x5_pow2
+    x70 = x24 * x35 * (x56 + x6)
+    x71 = 2.0 * n2_inv
+    x72 = x12 * x27 * x9
     x2_pow3 = x2 * x2_pow2
-    x68 = 2.0 * n2_inv
-    x69 = x21 * x36
-    x70 = x69 * (2.0 * u + x16) * (x3 + x54)
-    x71 = x10 * x26 * x7
-    q_cov_uv = xp.where(q_mean >= 6.0, q_mean, nan)
-    x72 = m + q_cov_uv
-    x72_pow2 = x72 * x72
-    x72_pow3 = x72 * x72_pow2
-    q_cov_uv_inv = 1.0 / q_cov_uv
-    x73 = 1.0 / (q_cov_uv - 5.0)
-    x74 = 1.0 / (q_cov_uv - 3.0)
-    x75 = 1.0 / (q_cov_uv + 1.0)
-    x76 = q_cov_uv_inv * x73 * x74 * x75
-    x77 = q_cov_uv - 1.0
-    x77_inv = 1.0 / x77
-    x77_inv_pow2 = x77_inv * x77_inv
-    x78 = q_cov_uv_inv * x73 * x74 * x77_inv_pow2 * (x54 + x77)
-    cov_uv = (
-        x15 * x2_pow3 * (d2_contrast * (-4.0 * d2_contrast * x69 - x68 * x70) - r * x70 * x71 -
-        x51) + x72_pow3 * (x72 - 1.0) * (d2_mean * (d2_mean * (-2.0 * x76 * x77_inv - 4.0 * x76 *
-        x77_inv_pow2) - x68 * x78) - x71 * x78)
+    x73 = x30 * x60
+    x74 = x73 * (2.0 * u + x19) * (x3 + x56)
+    cov_uv_value = (
+        x13 * x5_pow3 * (d2_mean * (d2_mean * (-x24 * x52 - x48) - x70 * x71) - x70 * x72) + x18
+        * x2_pow3 * (d2_contrast * (-4.0 * d2_contrast * x73 - x71 * x74) - r * x72 * x74 - x69)
     )
+    cov_uv = xp.where(q_mean >= 6.0, cov_uv_value, nan)
     return mean_u, mean_v, var_u, var_v, cov_uv
 
 

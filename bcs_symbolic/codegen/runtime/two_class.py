@@ -15,7 +15,7 @@ from .elementwise import ARRAYS, Domain, Functions, Real, evaluate
 _LEAST_SPARE_DF = 4
 _LEAST_SIZES = 3, 12  # of a class, and of both
 _LARGEST_TERMS = 0.01, 0.0035  # of orders 2 and 3
-_LARGEST_GROWING_TERM = 0.001
+_LARGEST_GROWING_TERM = 0.0002
 _LEAST_LENGTH = 12
 _LARGEST_TAIL_EXPONENT = 2
 _LARGEST_TAIL = 0.01
@@ -158,7 +158,9 @@ def _judged(series: Series, xp: Functions, values: Sequence[Real]) -> tuple[Real
     # a vanishing density, so judge the tail by a Student law of that width instead.
     widened = z * z / (1 + 2 * abs(first) / xp.maximum(abs(z), 1.0))
     log_tail = -0.5 * spare * xp.log(1 + 0.5 * widened / xp.maximum(spare, 1.0))
-    sizes = abs(density * second), abs(density * third)
+    # The fewer the spare degrees of freedom, the more the later terms add.
+    weight = density * xp.maximum(9 / (spare + 2), 1.0)
+    sizes = abs(weight * second), abs(weight * third)
     return estimate, (
         spare < _LEAST_SPARE_DF,
         (xp.minimum(n1, n2) < _LEAST_SIZES[0]) | (n < _LEAST_SIZES[1]),

@@ -60,7 +60,7 @@ _RESULTS = {
     ),
     "score-density": Result(
         "The density of one observation's scores",
-        r"The factor in Schervish's (3.2), where $A_{11} = (y - \epsilon)^T S^{-1} (y - \epsilon)$.",
+        r"The factor in Schervish's (3.2), at $A_{11} = (y - \epsilon)^T S^{-1} (y - \epsilon)$.",
         lambda: [_words("factor", residuals.single_density(l))],
     ),
     **{
@@ -103,7 +103,7 @@ _RESULTS = {
     ),
     "k-class-series": Result(
         "The high-dimensional series of the BCS rule",
-        r"One block's share, with $m$ variables, $r$ columns and $q = r \sum n_i - m$. Add over the "
+        r"One block's share, with $m$ variables, $r$ columns and $q = r \sum n_i - m$. Add the "
         r"blocks, and take $\log(\pi_i/\pi_k)$ from $b_i$. The expected rate is $(1 + K_1) F$ at "
         r"these limits and covariance, with $h_i = \partial/\partial b_i$. For whitened mean "
         r"differences $A_a$, $\Gamma_{abcd} = \mathrm{tr}\, A_a^T A_b A_c^T A_d$.",

@@ -130,7 +130,7 @@ def blocks() -> tuple[Block, Block]:
 
 
 def lost_df() -> sp.Expr:
-    """What a block's degrees of freedom fall short of r n by, per column, so that q = q0 - r lost."""
+    """The degrees of freedom that each column gives up, so that q = q0 - r lost."""
     (lost,) = {normal_form(n - block.df / block.columns) for block in blocks()}
     return lost
 

@@ -95,7 +95,10 @@ def evaluate(
         plain.append(float(value))
     else:
         if True not in domain.conflicts(*plain):
-            result = formula(SCALARS, *plain)
+            try:
+                result = formula(SCALARS, *plain)
+            except ZeroDivisionError:
+                result = math.nan
             if type(result) is tuple:
                 if not math.isnan(sum(result)):
                     return tuple(map(np.float64, result))

@@ -7,6 +7,7 @@ pushes a long formula out of the cache. Replaying is about twice as fast.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def _select(condition: np.ndarray, yes: np.ndarray, no: np.ndarray, out: np.ndar
 class _Value(NDArrayOperatorsMixin):
     """An array that is not computed yet."""
 
-    def __init__(self, record: dict, function: Callable | None, inputs: Sequence) -> None:
+    def __init__(self, record: dict, function: Any, inputs: Sequence) -> None:
         self.record, self.function, self.inputs = record, function, inputs
         self.buffer: Any = None
 
@@ -71,7 +72,7 @@ class Tape:
         raw = np.zeros(self._size + 8)
         return raw[-raw.ctypes.data % 64 // 8 :][: self._size]
 
-    def _allocate(self, steps: list[_Value]) -> list[tuple[Any, tuple]]:
+    def _allocate(self, steps: list[_Value]) -> list[Callable]:
         """Going backwards, a value needs a buffer from its last use to the step that makes it."""
         free: dict[bool, list[np.ndarray]] = {False: [], True: []}
 
@@ -89,7 +90,7 @@ class Tape:
         for step in reversed(steps):
             if step.buffer is not None:
                 free[step.function in _TESTS].append(step.buffer)
-                calls.append((step.function, (*map(buffer, step.inputs), step.buffer)))
+                calls.append(partial(step.function, *map(buffer, step.inputs), out=step.buffer))
         return calls[::-1]
 
     def __call__(self, *operands: Any) -> Any:
@@ -98,7 +99,7 @@ class Tape:
         for value, operand in zip(self._inputs, operands, strict=True):
             if isinstance(value, _Value):
                 value.buffer[:size].reshape(shape)[...] = operand
-        for function, arguments in self._calls:
-            function(*arguments)
+        for call in self._calls:
+            call()
         results = tuple(x[:size].reshape(shape) if x.ndim else x for x in self._outputs)
         return results if type(self._result) is tuple else results[0]

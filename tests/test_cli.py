@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from bcs_symbolic.cli import main
+from bcs_symbolic.theory.catalogue import RESULTS
+
+
+def run(command):
+    return CliRunner().invoke(main, command.split(), catch_exceptions=False)
+
+
+def loaded_by(statement):
+    script = f"import sys\n{statement}\nprint(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_help_loads_nothing_heavy():
+    modules = loaded_by(
+        "from bcs_symbolic.cli import main; main(['--help'], standalone_mode=False)"
+    )
+    assert not modules & {"sympy", "numpy", "pandas", "rich"}
+
+
+def test_planning_loads_no_algebra():
+    assert not loaded_by("from bcs_symbolic import expected_error") & {"sympy", "sklearn", "pandas"}
+
+
+@pytest.mark.parametrize("name", [name for name, result in RESULTS.items() if result.typeset])
+def test_every_result_is_listed_and_shown(name):
+    assert f" {name} " in run("show").output
+    assert " = " in run(f"show {name}").output.split("\n", 1)[1]
+
+
+def test_substitutions():
+    assert "d2_contrast" not in run("show moments u=1").output
+    assert run("show F2 k=2 n=10").output.endswith("sigma[1, 1]**2/20 + sigma[1, 1]/size[1]\n")
+    assert r"\Phi" in run("show bayes-error d2=1/4 --latex").output
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("show moment", "did you mean moments"),
+        ("show moments w=1", "has no symbol w"),
+        ("show moments u", "SYMBOL=VALUE"),
+        ("show moments u=0", "u must be positive"),
+        ("show moments u=__import__('os')", "must be a number"),
+        ("show block-moments q=1", "divides by zero"),
+        ("show C1 k=1", "k must be"),
+        ("show C1 k=3 i=3", "index"),
+        ("verify schervish/C5", "did you mean schervish/C"),
+        ("verify 5.19", "roy-pavlenko/5.19"),
+        ("validate nothing", "choose from"),
+    ],
+)
+def test_mistakes_are_explained(command, message):
+    result = run(command)
+    assert result.exit_code != 0
+    assert message in result.stderr
+
+
+def test_a_refuted_claim_is_a_finding():
+    result = run("verify roy-pavlenko/5.19 schervish/C1 --json")
+    assert result.exit_code == 0
+    refuted, holds = json.loads(result.stdout)
+    assert (refuted["verdict"], holds["verdict"]) == ("refuted", "holds")
+    assert "u = 2" in refuted["holds_when"]
+    assert refuted["counter_example"]["printed"] != refuted["counter_example"]["derived"]
+
+
+def test_validate_shows_the_three_errors_side_by_side():
+    result = run("validate roy-pavlenko")
+    assert result.exit_code == 0
+    assert "0.3990 0.3176 0.3176" in " ".join(result.stdout.split())

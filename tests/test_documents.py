@@ -1,0 +1,54 @@
+"""Every narrated derivation runs, and so does every example in the manual."""
+
+import doctest
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from bcs_symbolic.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def name(path):
+    return path.name
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/*.py")), ids=name)
+def test_derivation(script, capsys):
+    runpy.run_path(script)
+    assert " = " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_examples(page, tmp_path, monkeypatch):
+    """`python` blocks must run. `pycon` and `console` blocks must also print what they show."""
+    monkeypatch.chdir(tmp_path)
+    namespace, flags = {}, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    for language, code in blocks:
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+        elif language == "pycon":
+            test = doctest.DocTestParser().get_doctest(code, namespace, page.name, None, 0)
+            assert not doctest.DocTestRunner(optionflags=flags).run(test, clear_globs=False).failed
+            namespace |= test.globs
+        elif language == "console":
+            for session in re.split(r"^\$ ", code.replace("\\\n", ""), flags=re.M)[1:]:
+                command, _, shown = session.partition("\n")
+                result = CliRunner().invoke(main, shlex.split(command, comments=True)[1:])
+                assert result.exit_code == 0, result.output
+                assert not shown.strip() or doctest.OutputChecker().check_output(
+                    shown, result.stdout, flags
+                ), result.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
