@@ -17,6 +17,7 @@ Coefficient = tuple[tuple[Diagram, Fraction | int], ...]
 
 # Past this many terms, results are assembled as they stand, without SymPy's own tidying.
 _MANY = 60
+_FEW = 8  # the same for a sum of matrices, which is slower to tidy
 
 
 def render(alphabet: Alphabet, terms: Terms, shape: tuple[sp.Expr, sp.Expr]) -> sp.Expr:
@@ -168,18 +169,20 @@ class _Writer:
         return MatrixElement(self._matrix(inner), row or 0, column or 0)
 
     def matrix_sum(self, scalars: dict[Word, sp.Expr], shape: tuple) -> sp.MatrixExpr:
+        count = sum(len(sp.Add.make_args(scalar)) for scalar in scalars.values())
+        tidy = self.explicit or (self.tidy and count <= _FEW)
         terms = []
         for word, scalar in scalars.items():
             inner = self._oriented(word)[1:]
             matrix = self._matrix(inner) if inner else sp.Identity(shape[0])
-            if self.tidy:
+            if tidy:
                 terms.append(scalar * matrix)
             else:
                 factors = matrix.args if isinstance(matrix, sp.MatMul) else [matrix]
                 terms.append(sp.Basic.__new__(sp.MatMul, scalar, *factors))
         if not terms:
             return sp.ZeroMatrix(*shape)
-        if not self.tidy:
-            return sp.Basic.__new__(sp.MatAdd, *terms)
+        if not tidy:
+            return sp.Basic.__new__(sp.MatAdd, *terms) if terms[1:] else terms[0]
         total = sp.MatAdd(*terms).doit(deep=False) if terms[1:] else terms[0]
         return total.as_explicit() if self.explicit and not total.has(sp.MatrixSymbol) else total
