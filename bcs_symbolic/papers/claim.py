@@ -22,6 +22,7 @@ class Claim:
         A SymPy expression, a `Decimal`, or a mapping of labelled parts or table cells.
     growing, remainder
         For an asymptotic claim: the symbols that grow in proportion to n, and the a of its O(n^-a).
+        An `IndexedBase` among them grows in every entry.
     example
         Values of the symbols at which to look for a counter-example. Any others are chosen.
     cases

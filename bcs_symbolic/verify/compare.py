@@ -173,11 +173,16 @@ def _asymptotic(claim: Claim, printed: sp.Basic, derived: sp.Basic) -> Outcome:
     residual, growing = printed - derived, list(claim.growing)
     if residual.is_Matrix:
         raise ValueError(f"state {claim.id} for a trace or an entry: orders are of scalars")
-    example = _counter_example(claim, printed, derived)
+    # Expanding inside a function is slow with symbols, so there one ray is tried first.
+    by_ray = any(atom.is_Function and atom.has(*growing) for atom in atoms_of(residual))
+    example = _counter_example(claim, printed, derived) if by_ray else None
     try:
-        if example and any(atom.is_Function for atom in atoms_of(residual)):
+        if example:
             t = sp.Symbol("t", positive=True)
-            ray = {key: value * t if key in growing else value for key, value in example.at.items()}
+            ray = {
+                key: value * t if getattr(key, "base", key) in growing else value
+                for key, value in example.at.items()
+            }
             for order, term in _leading(substituted(residual, ray), [t], claim).items():
                 if value := value_at(term, {t: sp.S.One}):
                     return Outcome("refuted", ORDER, value.evalf(3), order, example)
@@ -187,5 +192,6 @@ def _asymptotic(claim: Claim, printed: sp.Basic, derived: sp.Basic) -> Outcome:
     if not terms:
         return Outcome("holds", ORDER)
     order = min(terms)
+    example = example or _counter_example(claim, printed, derived)
     confirmed = example and _counter_example(claim, terms[order], sp.S.Zero)
     return Outcome("refuted" if confirmed else "undecided", ORDER, terms[order], order, example)
