@@ -57,7 +57,8 @@ def substituted(expression: sp.Basic, point: Mapping[sp.Basic, Any]) -> sp.Basic
     point = {key: sp.sympify(value) for key, value in point.items()}
     expression = expression.xreplace(point)
     if expression.has(sp.Sum, sp.MatrixExpr, sp.Indexed):
-        return expression.doit().xreplace(point)
+        # A matrix may be a key of the point only now that its shape is known.
+        return expression.xreplace(point).doit().xreplace(point)
     return expression
 
 
