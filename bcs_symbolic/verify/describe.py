@@ -75,6 +75,8 @@ def account(found: Finding, with_draws: bool = True) -> Iterator[Line]:
             yield Line(f"Counter-example{tag}", _instance(example, claim.relation))
             continue
         yield Line(f"Printed{tag}", _bound(claim.relation), printed[label])
+        if outcome.method == SIMULATION:
+            yield Line(f"Simulated{tag}", number(parts(reference(claim.id).derived)[label]))
         if outcome.residual is not None:
             size = "" if outcome.order is None else f"the leading term, of order n^{-outcome.order}"
             along = ", on the ray through the counter-example" * (
