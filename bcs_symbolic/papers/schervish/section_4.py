@@ -1,0 +1,60 @@
+"""Section 4: two classes with equal priors."""
+
+from functools import partial
+
+import sympy as sp
+
+from bcs_symbolic.notation import phi
+from bcs_symbolic.notation.multiclass import Delta, n, n_k
+from bcs_symbolic.papers.claim import Claim
+
+from .formulas import MCLACHLAN
+from .section_3 import THEOREM_1, term
+from .setting import TWO_CLASSES, two_class_expansion
+
+_g = phi(-Delta / 2)
+_line = partial(Claim, example=TWO_CLASSES)
+
+CLAIMS = [
+    two_class_expansion(
+        id="schervish/4.1",
+        statement="E(ACCR) - E(PCCR) for two classes with equal priors",
+        printed=MCLACHLAN,
+        prominence=1,
+    ),
+    _line(
+        id="schervish/4-J2",
+        statement="The integral J2 for two classes",
+        printed=-_g / (2 * Delta),
+    ),
+    _line(
+        id="schervish/4-J4",
+        statement="The integral J4 for two classes",
+        printed=-(Delta**2 / 8 + sp.Rational(3, 2)) * _g / Delta**3,
+    ),
+    _line(
+        id="schervish/4-C2-D2",
+        statement="The difference C2 - D2 for two classes",
+        printed=Delta**2 * (3 / n - 1 / n_k) / 2,
+    ),
+    _line(
+        id="schervish/4-C4-D4",
+        statement="The difference C4 - D4 for two classes",
+        printed=-(Delta**4) * (4 * n),
+        correction=-(Delta**4) / (4 * n),
+        scan="a division sign, or an exponent -1 on (4n), may have been lost",
+        prominence=3,
+    ),
+    _line(
+        id="schervish/4-sum",
+        statement="Theorem 1's two differences add up to (4.1)",
+        printed=term("C2") - term("D2") + term("C4") - term("D4"),
+    ),
+    # The paper says that these agree with McLachlan's, which it does not quote and we lack.
+    two_class_expansion(
+        id="schervish/4-means",
+        statement="For two classes Theorem 1 gives the known means of both rates",
+        printed=THEOREM_1,
+        builds_on=["schervish/theorem-1"],
+    ),
+]
