@@ -1,0 +1,36 @@
+"""The two-level and the k-class theory, where they overlap.
+
+A claim that two derivations agree is stated for their difference.
+"""
+
+from bcs_symbolic.notation.multiclass import log_odds
+from bcs_symbolic.papers.claim import Claim
+from bcs_symbolic.papers.roy_pavlenko.formulas import THEOREM_2
+from bcs_symbolic.papers.schervish.setting import TWO_CLASSES, expansion, two_class_expansion
+
+CLAIMS = [
+    two_class_expansion(
+        id="reduction/two-derivations",
+        statement="Our two derivations do not differ at u = 1, k = 2 and fixed m",
+        printed=0,
+        example=TWO_CLASSES | {log_odds: 1},
+        prominence=1,
+    ),
+    two_class_expansion(
+        id="reduction/two-papers",
+        statement="Roy and Pavlenko's Theorem 2 is 1 - rho - Q1 at u = 1, fixed m",
+        printed=THEOREM_2,
+        builds_on=["roy-pavlenko/theorem-2-one-site"],
+        prominence=1,
+    ),
+    Claim(
+        id="reduction/k-class-series-two-classes",
+        statement="At k = 2 the k-class and two-class series differ in no block",
+        printed={"order 0": 0, "order 1": 0},
+    ),
+    expansion(
+        id="reduction/k-class-series-Q1",
+        statement="At u = 1 and fixed m the k-class series does not differ from Q1",
+        printed=0,
+    ),
+]
