@@ -115,10 +115,13 @@ def series(order: int) -> Series:
 @cache
 def epmc(order: int) -> sp.Expr:
     """The partial sum through t^-order, as one expression in the design."""
-    result = series(order)
-    expression = Phi(z) + phi(z) * sp.Add(*result.corrections)
+    return written_out(Phi(z) + phi(z) * sp.Add(*series(order).corrections), order)
+
+
+def written_out(expression: sp.Expr, order: int) -> sp.Expr:
+    """An expression in the symbols of `series(order)`, written in the design."""
     for symbol in (z, sd):
-        expression = expression.xreplace({symbol: result.standardise[symbol]})
+        expression = expression.xreplace({symbol: series(order).standardise[symbol]})
     cumulants = {
         symbol: sp.Add(
             *(block.specialise(block_terms(k)[p]).xreplace(variables(block)) for block in blocks())
