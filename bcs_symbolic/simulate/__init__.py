@@ -2,7 +2,12 @@
 
 from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.estimators import ErrorRow, EstimatorStudy, estimator_study
-from bcs_symbolic.simulate.many_classes import TrainedRules, class_errors, trained_rules
+from bcs_symbolic.simulate.many_classes import (
+    TrainedRules,
+    actual_errors,
+    class_errors,
+    trained_rules,
+)
 from bcs_symbolic.simulate.raw import ScoreMoments, raw_error, raw_moments
 from bcs_symbolic.simulate.two_class import exact_error
 
@@ -12,6 +17,7 @@ __all__ = [
     "EstimatorStudy",
     "ScoreMoments",
     "TrainedRules",
+    "actual_errors",
     "class_errors",
     "estimator_study",
     "exact_error",

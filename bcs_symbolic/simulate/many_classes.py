@@ -74,6 +74,7 @@ class _Design:
         self.mean = compressed(mean - mean.mean(axis=0), 1)
         self.contrast = compressed(compressed(contrast - contrast.mean(axis=0), 1), 2)
         self.scales = self.sizes[:, None] ** -0.5
+        self.points = 32 if k < 5 else 64  # of the lattice that integrates one rule's error
         self.width = 4 * k**3 + (2 * m + 2 * min(m, _SLAB) * k * k if u > 2 else 0)
 
     def two_classes(self) -> TwoClasses:
@@ -98,6 +99,12 @@ class _Design:
         else:
             means, covariance = self.scores(noise)
             errors = rule_errors(means, covariance, noise.rng, points=4)
+        return np.vstack([errors, self.priors @ errors])
+
+    def actual_errors(self, noise: Noise) -> Array:
+        """As `errors`, but each run is the error of one trained rule, with nothing averaged out."""
+        means, covariance = self.scores(noise)
+        errors = rule_errors(means, covariance, noise.rng, points=self.points)
         return np.vstack([errors, self.priors @ errors])
 
     def _one_column(self, noise: Noise, signal: Array) -> Array:
@@ -152,6 +159,7 @@ def class_errors(
     priors: ArrayLike | None = None,
     runs: int | None = None,
     tolerance: float | None = None,
+    least_runs: int = 0,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -161,12 +169,13 @@ def class_errors(
     The signals are the class means after the Helmert rotation and whitening, in any orthonormal
     coordinates: (k, variables) for the mean block and (k, contrasts, variables) for the others.
     Coordinates left out are zero. Sampling stops when every standard error is within `tolerance`
-    or after `runs` training sets, whichever comes first; with neither, at 2.5e-4.
+    or after `runs` training sets, whichever comes first; with neither, at 2.5e-4. A standard error
+    cannot see training sets too rare to have been drawn, so it is first judged after `least_runs`.
     """
     design = _Design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
     width = design.two_classes().width if len(design.sizes) == 2 else design.width
     runner = Runner(design.errors, width, seed, n_jobs, progress, GROUP)
-    return runner.converge(runs, tolerance, default=2.5e-4).estimate()
+    return runner.converge(runs, tolerance, 2.5e-4, least_runs).estimate()
 
 
 def trained_rules(
@@ -190,3 +199,26 @@ def trained_rules(
     design = _Design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
     scores = Runner(design.scores, design.width, seed, n_jobs, progress, GROUP).values(runs)
     return TrainedRules(*np.moveaxis(scores, -1, 1))
+
+
+def actual_errors(
+    *,
+    mean_signal: ArrayLike,
+    contrast_signal: ArrayLike | None = None,
+    n_variables: int,
+    n_sites: int = 1,
+    sizes: ArrayLike,
+    priors: ArrayLike | None = None,
+    runs: int = 10_000,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Each class's error and then the overall one, (runs, k + 1), for each of `trained_rules`.
+
+    Exact for two classes. With more, each is an unbiased lattice integral.
+    """
+    design = _Design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
+    k = len(design.sizes)
+    width = design.width + design.points * k * (k - 2)
+    return Runner(design.actual_errors, width, seed, n_jobs, progress, GROUP).values(runs).T

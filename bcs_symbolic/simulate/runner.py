@@ -50,7 +50,9 @@ class Runner:
     def moments(self, runs: int) -> Moments:
         return reduce(add, self._summaries(0, self._planned(runs)))
 
-    def converge(self, runs: int | None, tolerance: float | None, default: float) -> Moments:
+    def converge(
+        self, runs: int | None, tolerance: float | None, default: float, least_runs: int = 0
+    ) -> Moments:
         """Run until no standard error exceeds `tolerance`, or until `runs` are done."""
         if tolerance is None and runs is not None:
             return self.moments(runs)
@@ -58,7 +60,8 @@ class Runner:
         if target <= 0:
             raise ValueError(f"tolerance must be positive, got {tolerance}")
         cap = sys.maxsize if runs is None else self._planned(runs)
-        total = self.moments(min(cap, _round_up(_LEAST_GROUPS * self.group, self._chunk)))
+        first = max(_LEAST_GROUPS * self.group, checks.whole("least_runs", least_runs, 0))
+        total = self.moments(min(cap, _round_up(first, self._chunk)))
         while total.runs < cap and (excess := total.estimate().standard_error.max() / target) > 1:
             # A margin saves a further stage; a limit keeps one wild pilot from planning too much.
             wanted = total.runs * min(1.05 * excess**2, 64)
