@@ -5,7 +5,16 @@ from typing import Any
 
 # Each name loads its layer on first use, so that planning never pays for SymPy.
 _EXPORTS = {
-    "applied.planning": ("Design",),
+    "applied.planning": (
+        "Design",
+        "Study",
+        "expected_error",
+        "sample_size",
+        "target_chance",
+        "cheapest_mix",
+        "learning_curve",
+        "site_map",
+    ),
     "calculus": (
         "Wishart",
         "Normal",

@@ -1,0 +1,100 @@
+"""The cheapest mix of subjects and sites."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.applied.planning.goal import Goal
+from bcs_symbolic.applied.planning.simulator import Simulator
+from bcs_symbolic.applied.planning.sizing import UnreachableTargetError, smallest_design
+from bcs_symbolic.simulate import checks
+
+
+class Option(NamedTuple):
+    design: Design
+    cost: float
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The cheapest design, and in `options` the smallest at each number of sites that has one."""
+
+    design: Design
+    cost: float
+    options: tuple[Option, ...]
+
+
+def cheapest_mix(
+    *,
+    means: ArrayLike,
+    sigma0: ArrayLike,
+    sigma1: ArrayLike,
+    target: ArrayLike,
+    subject_cost: float,
+    site_cost: float,
+    max_sites: int,
+    allocation: ArrayLike | None = None,
+    priors: ArrayLike | None = None,
+    rule: str = "free",
+    assurance: float | None = None,
+    n_jobs: int | None = None,
+) -> Mix:
+    """The cheapest study, with 1 to `max_sites` sites, that meets `target` as in `sample_size`.
+
+    `means` (classes, variables) hold at every site. A subject costs `subject_cost`, plus
+    `site_cost` for each site. `allocation` is the ratio of the class sizes in whole numbers,
+    equal by default.
+    """
+    centres = checks.real("means", means, 2)
+    k, m = centres.shape
+    designs = [
+        Design.from_population(
+            means=np.broadcast_to(centres[:, None], (k, u, m)),
+            sigma0=sigma0,
+            sigma1=sigma1,
+            sizes=valid_sizes(allocation, k, m),
+            priors=priors,
+        )
+        for u in range(1, checks.whole("max_sites", max_sites) + 1)
+    ]
+    return cheapest(designs, Goal.read(target, assurance, k), rule, subject_cost, site_cost, n_jobs)
+
+
+def valid_sizes(allocation: ArrayLike | None, k: int, m: int) -> list[int]:
+    """Sizes in this ratio that are enough for m variables."""
+    shares = np.ones(k) if allocation is None else checks.real("allocation", allocation, 1)
+    if len(shares) != k:
+        raise ValueError(f"allocation must have one entry for each of the {k} classes")
+    return [(m + 1) * checks.whole("allocation", share) for share in shares]
+
+
+def cheapest(
+    designs: Iterable[Design],
+    goal: Goal,
+    rule: str,
+    subject_cost: float,
+    site_cost: float,
+    n_jobs: int | None,
+) -> Mix:
+    """The best of `designs`, each resized to meet the goal. A tie goes to the earlier one."""
+    per_subject = float(checks.real("subject_cost", subject_cost, 0, 0))
+    per_site = float(checks.real("site_cost", site_cost, 0, 0))
+    if per_subject + per_site == 0:
+        raise ValueError("subject_cost and site_cost must not both be zero")
+    options, refusal = [], ""
+    with Simulator(n_jobs) as simulator:
+        for design in designs:
+            try:
+                sized = smallest_design(design, goal, rule, simulator)
+            except UnreachableTargetError as error:
+                refusal = f"even with {design.n_sites} sites, {error}"
+            else:
+                cost = sum(sized.sizes) * (per_subject + per_site * sized.n_sites)
+                options.append(Option(sized, cost))
+    if not options:
+        raise UnreachableTargetError(refusal)
+    return Mix(*min(options, key=lambda option: option.cost), tuple(options))

@@ -1,0 +1,41 @@
+"""What a study must achieve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bcs_symbolic.simulate import checks
+from bcs_symbolic.simulate.checks import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """Limits on the overall error (one) or on each class's (k), and the chance of keeping them."""
+
+    limits: Array
+    assurance: float | None
+
+    @classmethod
+    def read(cls, target: ArrayLike, assurance: float | None, k: int) -> "Goal":
+        limits = checks.real(
+            "target", target, 0 if np.isscalar(target) else min(np.ndim(target), 1)
+        )
+        if limits.ndim and len(limits) != k:
+            raise ValueError(
+                f"target must be one overall error, or one for each of the {k} classes"
+            )
+        if not (0 < limits.min() < 1 and limits.max() <= 1):
+            raise ValueError(f"target must be an error rate between 0 and 1, got {limits.tolist()}")
+        if assurance is not None and not 0.001 <= checks.real("assurance", assurance, 0) <= 0.999:
+            raise ValueError(f"assurance must be a chance from 0.001 to 0.999, got {assurance}")
+        return cls(limits.reshape(-1), None if assurance is None else float(assurance))
+
+    def excess(self, errors: Array) -> Array:
+        """How far errors (..., k + 1), each class's and then the overall one, exceed each limit."""
+        return (errors[..., -1:] if len(self.limits) == 1 else errors[..., :-1]) - self.limits
+
+    def __str__(self) -> str:
+        limits = ", ".join(f"{limit:g}" for limit in self.limits)
+        wanted = "an overall error" if len(self.limits) == 1 else "class errors"
+        return f"{wanted} of {limits}" + f" with assurance {self.assurance}" * bool(self.assurance)

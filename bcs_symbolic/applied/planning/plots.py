@@ -1,0 +1,123 @@
+"""The learning curve, and the error over subjects and sites."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bcs_symbolic.applied.planning import series
+from bcs_symbolic.applied.planning.allocation import Allocation
+from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.applied.planning.expected import checked_design
+from bcs_symbolic.applied.planning.goal import Goal
+from bcs_symbolic.applied.planning.simulator import Simulator
+from bcs_symbolic.simulate.checks import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_VISIBLE = 0.004  # the series is drawn wherever its bound is this small
+_REACH = 4  # plots run from this many times fewer subjects than the design's to as many times more
+
+
+def new_figure() -> "Figure":
+    """A figure outside pyplot, which needs no display and keeps no global state."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise ImportError("plots need matplotlib: pip install 'bcs-symbolic[data]'") from None
+    return Figure(figsize=(7, 4.5), dpi=150, layout="constrained")
+
+
+def learning_curve(
+    design: Design,
+    *,
+    rule: str = "free",
+    target: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> "Figure":
+    """Each class's expected error and the overall one, at sizes around the design's."""
+    figure, seen = new_figure(), checked_design(design).under(rule)
+    limits = [] if target is None else Goal.read(target, None, design.n_classes).limits.tolist()
+    sizes = _sizes_around(seen, 40)
+    with Simulator(n_jobs) as simulator:
+        errors = _sketch(design, rule, sizes, simulator)
+    axes, totals = figure.subplots(), sizes.sum(axis=1)
+    axes.plot(totals, errors @ design.priors, color="black", linewidth=2.5, label="overall")
+    for index, column in enumerate(errors.T):
+        axes.plot(totals, column, linewidth=1.2, label=f"class {index + 1}")
+    axes.axhline(seen.bayes_error, color="grey", linestyle=":", label="Bayes error")
+    for index, limit in enumerate(sorted(set(limits) - {1})):
+        axes.axhline(limit, color="crimson", linestyle="--", label=None if index else "target")
+    axes.axvline(sum(design.sizes), color="grey", linewidth=0.8, label="this design")
+    axes.set(ylabel="expected error", title=f"{_title(design, rule)}, u = {design.n_sites}")
+    _subject_axis(axes)
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def site_map(
+    design: Design,
+    alternatives: Sequence[Design],
+    *,
+    rule: str = "free",
+    target: float | None = None,
+    n_jobs: int | None = None,
+) -> "Figure":
+    """The expected overall error over subjects and sites, around `design`.
+
+    `alternatives` are the same population at two or more increasing numbers of sites.
+    """
+    figure, sites = new_figure(), [checked_design(other).n_sites for other in alternatives]
+    if len(sites) < 2 or min(np.diff(sites)) <= 0:
+        raise ValueError(f"the map needs two or more increasing numbers of sites, got {sites}")
+    sizes = _sizes_around(checked_design(design), 20)
+    with Simulator(n_jobs) as simulator:
+        errors = np.array([_sketch(x, rule, sizes, simulator) @ x.priors for x in alternatives])
+    axes, grid = figure.subplots(), (sizes.sum(axis=1), sites, np.ma.masked_invalid(errors))
+    filled = axes.contourf(*grid, levels=12, cmap="YlGnBu")
+    figure.colorbar(filled, label="expected overall error")
+    if target is not None and np.nanmin(errors) < target < np.nanmax(errors):
+        axes.contour(*grid, levels=[target], colors="crimson", linestyles="--")
+        axes.plot([], [], color="crimson", linestyle="--", label=f"target {target:g}")
+    mark = {"color": "white", "markeredgecolor": "black", "clip_on": False, "zorder": 3}
+    axes.plot(sum(design.sizes), design.n_sites, "o", label="this design", **mark)
+    axes.set(ylabel="sites", title=_title(design, rule))
+    axes.yaxis.get_major_locator().set_params(integer=True)
+    _subject_axis(axes)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def _sizes_around(design: Design, count: int) -> Array:
+    allocation, own = Allocation(design.sizes), min(design.sizes)
+    least = max(allocation.first_step(design.n_variables), own // _REACH)
+    steps: NDArray = np.geomspace(least, _REACH * own, count).round()
+    return allocation.sizes(np.union1d(steps, [own]))
+
+
+def _sketch(design: Design, rule: str, sizes: Array, simulator: Simulator) -> Array:
+    """Class errors good enough to draw, for sizes (points, k); NaN where the rule has too few."""
+    errors = np.full(sizes.shape, np.nan)
+    valid = np.flatnonzero(sizes.sum(axis=1) - design.n_classes >= design.rule_dimension(rule))
+    if len(valid):
+        seen = design.under(rule, sizes[-1])
+        errors[valid], bounds = series.errors(seen, sizes[valid])
+        for index in valid[bounds > _VISIBLE]:
+            errors[index] = simulator.pilot(seen.with_sizes(sizes[index])).mean[:-1]
+    return errors
+
+
+def _title(design: Design, rule: str) -> str:
+    return f"The {rule} rule: {design.n_classes} classes, m = {design.n_variables}"
+
+
+def _subject_axis(axes: "Axes") -> None:
+    from matplotlib.ticker import LogLocator
+
+    axes.set(xscale="log", xlabel="subjects in all")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.tick_params(axis="x", which="minor", labelbottom=False)

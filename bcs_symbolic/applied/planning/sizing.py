@@ -1,0 +1,64 @@
+"""The smallest study that meets a target, and the chance that a study meets it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bcs_symbolic.applied.planning.allocation import Allocation
+from bcs_symbolic.applied.planning.curve import Curve, assurance_runs
+from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.applied.planning.expected import checked_design
+from bcs_symbolic.applied.planning.goal import Goal
+from bcs_symbolic.applied.planning.search import first_step_meeting
+from bcs_symbolic.applied.planning.simulator import Simulator
+from bcs_symbolic.simulate import Estimate
+
+
+class UnreachableTargetError(ValueError):
+    """No sample size meets the target."""
+
+
+def sample_size(
+    design: Design,
+    *,
+    target: ArrayLike,
+    rule: str = "free",
+    assurance: float | None = None,
+    n_jobs: int | None = None,
+) -> Design:
+    """The design with the smallest sizes, in the proportions of its own, that meet `target`.
+
+    `target` is the overall error, or a list with each class's (1 leaves a class free). It limits
+    the expected error or, with `assurance`, the error of at least that share of trained rules.
+    The smallest class grows one subject at a time, and the others are rounded to the nearest.
+    A target that no size meets raises ValueError, which gives the Bayes error.
+    """
+    goal = Goal.read(target, assurance, checked_design(design).n_classes)
+    with Simulator(n_jobs) as simulator:
+        return smallest_design(design, goal, rule, simulator)
+
+
+def smallest_design(design: Design, goal: Goal, rule: str, simulator: Simulator) -> Design:
+    allocation = Allocation(design.sizes)
+    seen = design.under(rule, allocation.sizes(allocation.first_step(design.rule_dimension(rule))))
+    # Single classes can do better than under the Bayes rule, but their weighted sum cannot.
+    if (goal.limits * design.priors).sum() > seen.bayes_error:
+        step = first_step_meeting(Curve(seen, allocation, goal, simulator))
+        if step is not None:
+            return design.with_sizes(allocation.sizes(step))
+    classes = ", ".join(f"{error:.4g}" for error in seen.bayes_per_class)
+    raise UnreachableTargetError(
+        f"no sample size at this allocation gives {goal}: the Bayes error"
+        f"{' on subject means' * (rule == 'constant')}, which the {rule} rule tends to, is "
+        f"{seen.bayes_error:.4g} overall and {classes} by class"
+    )
+
+
+def target_chance(
+    design: Design, *, target: ArrayLike, rule: str = "free", n_jobs: int | None = None
+) -> Estimate:
+    """The chance that the rule trained in one study meets `target`, as in `sample_size`."""
+    goal, runs = Goal.read(target, None, checked_design(design).n_classes), assurance_runs(design)
+    with Simulator(n_jobs) as simulator:
+        errors = simulator.actual_errors(design.under(rule), runs)
+    chance = float(np.mean(goal.excess(errors).max(axis=1) <= 0))
+    return Estimate(chance, (chance * (1 - chance) / runs) ** 0.5, runs)

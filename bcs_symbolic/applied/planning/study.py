@@ -1,0 +1,71 @@
+"""A population in a planner's terms, which fix a design at any number of sites."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import helmert
+
+from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.simulate import checks
+from bcs_symbolic.simulate.checks import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """Classes `effect_size` apart at one site, in Mahalanobis distance, with Σ1 = correlation Σ0.
+
+    All pairs are that far apart or, if `ordered`, neighbours along a line. `varying` is the share
+    of the squared effect that differs between sites, by one pattern that averages to zero.
+    """
+
+    n_variables: int
+    effect_size: float
+    n_classes: int = 2
+    correlation: float = 0.0
+    varying: float = 0.0
+    ordered: bool = False
+    priors: ArrayLike | None = None
+
+    @property
+    def least_sites(self) -> int:
+        return 2 if self.varying else 1
+
+    def allows(self, n_sites: int) -> bool:
+        """Whether the covariance over this many sites is positive definite."""
+        return self.correlation < 1 and 1 + (n_sites - 1) * self.correlation > 1e-12
+
+    def design(self, *, n_sites: int, sizes: ArrayLike) -> Design:
+        u = checks.whole("the number of sites", n_sites)
+        rho = float(checks.real("the correlation", self.correlation, 0, -1))
+        varying = float(checks.real("the varying share", self.varying, 0, 0))
+        if not self.allows(u):
+            raise ValueError(
+                f"the correlation between {u} sites must be above {-1 / max(u - 1, 1):.3g} and "
+                f"below 1, got {rho:g}"
+            )
+        if varying > 1:
+            raise ValueError(f"the varying share must be at most 1, got {varying:g}")
+        if u < self.least_sites:
+            raise ValueError("an effect that varies between sites needs two sites or more")
+        centres = checks.real("the effect size", self.effect_size, 0, 0) * self._unit_centres()
+        contrast = np.sqrt(u * varying / (1 - rho)) * centres[:, None]
+        return Design(
+            n_variables=self.n_variables,
+            n_sites=u,
+            sizes=sizes,
+            priors=self.priors,
+            mean_signal=np.sqrt(u * (1 - varying) / (1 + (u - 1) * rho)) * centres,
+            contrast_signal=contrast if varying else None,
+        )
+
+    def _unit_centres(self) -> Array:
+        k = checks.whole("the number of classes", self.n_classes, 2)
+        if self.ordered:
+            return np.arange(float(k))[:, None]
+        if k - 1 > self.n_variables:
+            raise ValueError(
+                f"{k} classes can all be equally far apart only in {k - 1} variables or more; "
+                "ordered classes need one"
+            )
+        return helmert(k).T / np.sqrt(2)

@@ -1,0 +1,64 @@
+"""The report of `plan`, as tables."""
+
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+
+def show(report: dict[str, Any]) -> None:
+    console = Console(highlight=False, markup=False)
+    if report["options"]:
+        console.print(_options(report), "")
+    counts = [
+        _counted(sum(report["sizes"]), "subject"),
+        _counted(report["n_variables"], "variable"),
+        _counted(report["n_sites"], "site"),
+    ]
+    console.print("{}, {} at {}, the {} rule".format(*counts, report["rule"]), style="bold")
+    console.print(_errors(report))
+    source = "the series" if report["method"] == "series" else "simulation"
+    console.print(
+        f"Expected errors are from {source}, within {max(report['uncertainty'], 1e-4):.4f}."
+    )
+    if report["target_chance"] is not None:
+        chance = report["target_chance"]
+        console.print(f"The trained rule meets the target with chance {chance:.3f}.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _table(*headers: str) -> Table:
+    columns = (Column(header, justify="right") for header in headers)
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
+
+
+def _errors(report: dict[str, Any]) -> Table:
+    sizes, target = report["sizes"], report["target"]
+    columns = {
+        "Class": [*map(str, range(1, len(sizes) + 1)), "overall"],
+        "Subjects": [f"{size:,}" for size in (*sizes, sum(sizes))],
+        "Prior": [*(f"{prior:.3g}" for prior in report["priors"]), ""],
+        "Expected error": [f"{x:.4f}" for x in (*report["per_class"], report["overall"])],
+        "Bayes error": [f"{x:.4f}" for x in (*report["bayes_per_class"], report["bayes_error"])],
+    }
+    if isinstance(target, list):
+        columns["Target"] = [*(f"{limit:g}" for limit in target), ""]
+    elif target is not None:
+        columns["Target"] = [*[""] * len(sizes), f"{target:g}"]
+    table = _table(*columns)
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*row)
+    return table
+
+
+def _options(report: dict[str, Any]) -> Table:
+    table = _table("Sites", "Subjects", "Cost", "")
+    for option in report["options"]:
+        sizes = " + ".join(f"{size:,}" for size in option["sizes"])
+        mark = "cheapest" * (option["n_sites"] == report["n_sites"])
+        table.add_row(str(option["n_sites"]), sizes, f"{option['cost']:,.10g}", mark)
+    return table
