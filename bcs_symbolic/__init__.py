@@ -5,6 +5,7 @@ from typing import Any
 
 # Each name loads its layer on first use, so that planning never pays for SymPy.
 _EXPORTS = {
+    "applied.data": ("BCSClassifier", "estimate_error", "from_long", "from_wide", "from_pilot"),
     "applied.planning": (
         "Design",
         "Study",

@@ -1,0 +1,172 @@
+"""The BCS rule as a scikit-learn classifier."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bcs_symbolic.applied.data.covariance import Floats, SingularError
+from bcs_symbolic.applied.data.rule import Sample, split
+
+MAX_VARIABLES = 5000
+_ARRAY = {"allow_nd": True, "dtype": np.float64, "ensure_all_finite": False}
+
+
+class BCSClassifier(ClassifierMixin, BaseEstimator):
+    """Linear discriminant analysis under a block compound symmetric covariance.
+
+    X is (subjects, sites, variables), or (subjects, variables) for one site.
+
+    Parameters
+    ----------
+    means
+        "free" gives each class a mean at every site. "constant" gives it one mean for all sites,
+        which is LDA on the subjects' averages.
+    priors
+        None for the class proportions, "equal", or probabilities in the order of `classes_`.
+    shrinkage
+        Pulls each block's covariance towards its own diagonal: None, a weight from 0 to 1, or
+        "auto" (also "ledoit-wolf") for Ledoit and Wolf's weight.
+
+    Attributes
+    ----------
+    classes_, priors_
+        The sorted labels and their prior probabilities.
+    means_
+        (classes, sites, variables).
+    sigma0_, sigma1_
+        The covariance at one site and between two sites; unbiased without shrinkage.
+    shrinkage_
+        The weight used for the site averages and, with free means, for the contrasts.
+    """
+
+    def __init__(
+        self,
+        means: str = "free",
+        priors: ArrayLike | str | None = None,
+        shrinkage: float | str | None = None,
+    ) -> None:
+        self.means = means
+        self.priors = priors
+        self.shrinkage = shrinkage
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._train(X, y)
+        return self
+
+    def _train(self, X: ArrayLike, y: ArrayLike) -> Sample:
+        """Fit, and hand back the checked sample, which the estimator itself does not keep."""
+        if not isinstance(self.means, str) or self.means not in ("free", "constant"):
+            raise ValueError(f'means must be "free" or "constant", got {self.means!r}')
+        values, labels = validate_data(self, _unmasked(X), y, **_ARRAY)
+        values = self._by_site(values)
+        check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(f"there is only one class, {classes.tolist()[0]!r}; two are needed")
+        parts = split(values)
+        used = parts if self.means == "free" else parts[:1]
+        sample = Sample(used, codes, _priors(self.priors, len(classes)), _weight(self.shrinkage))
+        try:
+            self._rule = sample.fit()
+        except SingularError as error:
+            error.names = getattr(self, "feature_names_in_", None)
+            raise
+        self.classes_, self.priors_ = classes, self._rule.priors
+        self.shrinkage_ = np.array([block.shrinkage for block in self._rule.blocks])
+        self._describe(values, parts, codes)
+        return sample
+
+    def _describe(self, values: Floats, parts: list[Floats], codes: NDArray) -> None:
+        (n, u, m), blocks = values.shape, self._rule.blocks
+        between, within = blocks[0].covariance, blocks[-1].covariance
+        if self.means == "free":
+            shares = (codes == np.arange(len(self.classes_))[:, None]) / self._rule.sizes[:, None]
+            self.means_ = (shares @ values.reshape(n, -1)).reshape(-1, u, m)
+        else:
+            self.means_ = np.repeat(blocks[0].means / u**0.5, u, axis=1)
+            if u > 1:
+                contrasts = parts[1].reshape(-1, m)
+                within = contrasts.T @ contrasts / len(contrasts)
+        self.sigma1_ = (between - within) / u
+        self.sigma0_ = within + self.sigma1_
+
+    def _by_site(self, values: Floats) -> Floats:
+        if values.ndim > 3 or not values.size:
+            raise ValueError(f"X must be (subjects, sites, variables), got shape {values.shape}")
+        values = values.reshape(len(values), -1, values.shape[-1])
+        if values.shape[2] > MAX_VARIABLES:
+            raise ValueError(f"X has {values.shape[2]} variables; the limit is {MAX_VARIABLES}")
+        if not np.isfinite(values).all():
+            subject, site, j = np.argwhere(~np.isfinite(values))[0]
+            name = repr(self.feature_names_in_[j]) if hasattr(self, "feature_names_in_") else j
+            raise ValueError(
+                f"X is NaN or infinite for subject {subject}, site {site}, variable {name}"
+            )
+        return values
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self, "classes_")
+        values = self._by_site(validate_data(self, _unmasked(X), reset=False, **_ARRAY))
+        if values.shape[1:] != self.means_.shape[1:]:
+            raise ValueError(
+                f"X has (sites, variables) = {values.shape[1:]}, but the classifier was fitted "
+                f"to {self.means_.shape[1:]}"
+            )
+        return self._rule.scores(split(values))
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Each class's score; with two classes, the log posterior odds of the second."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return softmax(self._scores(X), axis=1)
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        return log_softmax(self._scores(X), axis=1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _unmasked(X: Any) -> Any:
+    """scikit-learn would drop the mask and use the values under it."""
+    return np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
+
+
+def _priors(priors: Any, k: int) -> Floats | None:
+    if priors is None:
+        return None
+    if isinstance(priors, str) and priors == "equal":
+        return np.full(k, 1 / k)
+    given = np.asarray(priors)
+    numeric = given.shape == (k,) and given.dtype.kind in "iuf"
+    if not (numeric and (given > 0).all() and abs(given.sum() - 1) < 1e-5):
+        raise ValueError(
+            f'priors must be None, "equal" or {k} positive numbers that sum to 1, got {priors!r}'
+        )
+    return given.astype(float) / given.sum(dtype=float)
+
+
+def _weight(shrinkage: Any) -> float | None:
+    if shrinkage is None:
+        return 0.0
+    if isinstance(shrinkage, str) and shrinkage in ("auto", "ledoit-wolf"):
+        return None
+    if isinstance(shrinkage, Real) and not isinstance(shrinkage, bool):
+        weight = float(shrinkage)
+        if 0 <= weight <= 1:
+            return weight
+    raise ValueError(f'shrinkage must be None, "auto" or a number from 0 to 1, got {shrinkage!r}')

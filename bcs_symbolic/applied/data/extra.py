@@ -1,0 +1,13 @@
+"""One message for whichever library of the extra `data` is missing."""
+
+from importlib import import_module
+
+
+def require(*modules: str) -> None:
+    for module in modules:
+        try:
+            import_module(module)
+        except ImportError:
+            raise ImportError(
+                f'working with data needs {module}: pip install "bcs-symbolic[data]"'
+            ) from None

@@ -1,0 +1,38 @@
+"""A comparison as a figure."""
+
+# ruff: noqa: E402
+
+from pathlib import Path
+from typing import Any
+
+from bcs_symbolic.applied.data.extra import require
+from bcs_symbolic.applied.data.report import TITLES
+
+require("matplotlib")
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+
+def save_plot(report: dict[str, Any], path: Path) -> None:
+    """Each rule's headline and interval, beside every estimate for the chosen rule."""
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    left, right = figure.subplots(1, 2, sharex=True)
+    rules, chosen = report["rules"], report["chosen"]
+    for name, rule in rules.items():
+        colour = "C1" if name == chosen["rule"] else "C0"
+        left.plot(rule["interval"], [name, name], color=colour, linewidth=2)
+        left.plot([rule["overall"]], [name], "o", color=colour)
+    left.set_title("Error on new subjects, with 95% intervals")
+    table = chosen["table"]
+    right.plot([row["overall"] for row in table.values()], [*map(TITLES.get, table)], "o", c="C1")
+    right.axvspan(*rules[chosen["rule"]]["interval"], color="C1", alpha=0.12, label="95% interval")
+    right.set_title(f"Estimates for the {chosen['rule']} rule")
+    for axes, rows in (left, len(rules)), (right, len(table)):
+        axes.axvline(1 - max(report["priors"].values()), color="grey", ls=":", label="guessing")
+        axes.set_ylim(rows - 0.5, -0.5)
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.grid(axis="x", alpha=0.3)
+    left.set_xlim(left=-0.01)
+    figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.savefig(path, dpi=150)

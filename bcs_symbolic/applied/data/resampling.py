@@ -1,0 +1,112 @@
+"""Error estimates that assume no model: apparent, leave-one-subject-out and bootstrap."""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+from scipy.stats import norm
+
+from bcs_symbolic.applied.data.covariance import Floats, SingularError, batches
+from bcs_symbolic.applied.data.rule import Block, Codes, Rule, Sample
+
+BOOTSTRAPS = 100
+# Shrunken rules are refitted up to this many subjects and multiplications: a few seconds.
+_REFIT_SUBJECTS, _REFIT_WORK = 1000, 2e10
+_SINGULAR = 1e10  # an update that inflates the precision this much has lost a dimension
+
+
+def class_errors(scores: Floats, codes: Codes) -> Floats:
+    """The share of each class that is misclassified, counting a subject without scores."""
+    wrong = (scores.argmax(axis=1) != codes) | np.isnan(scores[:, 0])
+    return np.bincount(codes, wrong) / np.bincount(codes)
+
+
+def can_refit(sample: Sample) -> bool:
+    n, _, m = sample.parts[0].shape
+    work = n * m * sum(part.size + m * m for part in sample.parts)
+    return n <= _REFIT_SUBJECTS and work <= _REFIT_WORK
+
+
+def held_out_scores(sample: Sample, rule: Rule) -> Floats:
+    """Each subject's scores under the rule trained on the others; NaN if that is singular.
+
+    Shrinkage moves with every subject, which no low-rank update can follow. Where refitting
+    would be slow, its weight and target stay at their values in the whole sample.
+    """
+    if sample.shrinkage != 0 and can_refit(sample):
+        return _by_refitting(sample, len(rule.sizes))
+    own = sample.codes[:, None] == np.arange(len(rule.sizes))
+    scores = np.log(rule.sizes - own if sample.priors is None else np.ones(own.shape) * rule.priors)
+    for block, part in zip(rule.blocks, sample.parts, strict=True):
+        white = block.white_means() / block.df**0.5
+        for batch in batches(len(part), white.size):
+            scores[batch] += _by_updating(block, white, part[batch], sample.codes[batch], rule)
+    return scores
+
+
+def _by_refitting(sample: Sample, k: int) -> Floats:
+    subjects = np.arange(len(sample.codes))
+    scores = np.full((len(subjects), k), np.nan)
+    for i in subjects:
+        with suppress(SingularError):
+            scores[i] = sample.take(subjects != i).fit().scores(sample.take(subjects == i).parts)[0]
+    return scores
+
+
+def _by_updating(block: Block, means: Floats, part: Floats, codes: Codes, rule: Rule) -> Floats:
+    """One block's held-out scores, in coordinates where the whole sample's scatter is I.
+
+    Removing a subject with residual e leaves I - c e'e. Woodbury's identity inverts that in
+    as many dimensions as e has columns, when those are fewer than the variables.
+    """
+    n, r, m = part.shape
+    residuals = (part - block.means[codes]).reshape(-1, m) @ (block.whitener / block.df**0.5)
+    residuals = residuals.reshape(n, r, m)
+    stretch = (rule.sizes / (rule.sizes - 1))[codes, None, None]
+    gaps = (residuals + means[codes])[:, None] - means
+    gaps[np.arange(n), codes] = stretch * residuals
+    lost = np.sqrt(stretch * (1 - block.shrinkage)) * residuals
+    update = lost @ lost.mT if r < m else lost.mT @ lost
+    # The small excess over I keeps an exactly singular update from raising.
+    inverse = np.linalg.inv((1 + 1e-14) * np.eye(min(r, m)) - update)
+    rows, distances = gaps.reshape(n, -1, m), 0.0
+    if r < m:
+        rows, distances = rows @ lost.mT, np.einsum("nkrm,nkrm->nk", gaps, gaps)
+    distances += ((rows @ inverse) * rows).reshape(n, len(means), -1).sum(axis=2)
+    singular = abs(inverse.diagonal(0, 1, 2)).max(axis=1, keepdims=True) > _SINGULAR
+    return np.where(singular, np.nan, -(block.df - r) / 2 * distances)
+
+
+def bootstrap_optimism(sample: Sample) -> Floats:
+    """Efron's optimism of each class's apparent error, from resamples within classes.
+
+    One row for each resample whose covariance has an inverse.
+    """
+    rng, codes = np.random.default_rng(0), sample.codes
+    members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+    rows = []
+    for _ in range(BOOTSTRAPS):
+        drawn = np.concatenate([own[rng.integers(len(own), size=len(own))] for own in members])
+        with suppress(SingularError):
+            scores = sample.take(drawn).fit().scores(sample.parts)
+            rows.append(class_errors(scores, codes) - class_errors(scores[drawn], codes[drawn]))
+    return np.array(rows)
+
+
+def effective_size(rule: Rule) -> float:
+    """The number of trials whose proportion is as noisy as a prior-weighted error rate."""
+    return float(1 / (rule.priors**2 / rule.sizes).sum())
+
+
+def held_out_interval(error: float, rule: Rule) -> tuple[float, float]:
+    """A 95% interval for the actual error, from the leave-one-out error alone.
+
+    Held-out mistakes are correlated, because each subject helps to train the others' rules.
+    For normal scores that adds at most φ(z)²/n to the binomial variance, where Φ(z) is the error.
+    """
+    excess = norm.pdf(ndtri(error)) ** 2 / (error * (1 - error)) if 0 < error < 1 else 0
+    trials = effective_size(rule) / (1 + excess)
+    # Jeffreys' limits. Without a signal leave-one-out can run far above chance; the rule does not.
+    rates = np.array([min(error, 1 - rule.priors.max()), error])
+    low, high = betaincinv(rates * trials + 0.5, (1 - rates) * trials + 0.5, [0.025, 0.975])
+    return float(min(low, error)), float(max(high, error))

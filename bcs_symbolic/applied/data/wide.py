@@ -1,0 +1,101 @@
+"""Wide data: one row for each subject."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bcs_symbolic.applied.data.columns import Source, Table
+from bcs_symbolic.applied.data.covariance import Floats
+from bcs_symbolic.applied.data.csv_file import listed
+from bcs_symbolic.applied.data.dataset import Dataset
+from bcs_symbolic.simulate import checks
+
+ORDERS = ("by-site", "by-variable")
+
+
+def from_wide(
+    source: Source,
+    *,
+    label: str | None,
+    n_sites: int,
+    order: str | None = None,
+    subject: str | None = None,
+    variables: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    drop_incomplete: bool = False,
+    encoding: str = "utf-8-sig",
+    decimal: str | None = None,
+) -> Dataset:
+    """Read a data frame or CSV file that has one row for each subject.
+
+    Parameters
+    ----------
+    n_sites
+        The sites, times or replicates that the columns cover.
+    order
+        "by-site" for columns a1 b1 a2 b2, and "by-variable" for a1 a2 b1 b2. Never guessed.
+    subject
+        The column of subject ids. Without it subjects are named by their line or row.
+
+    The other arguments are those of `from_long`.
+    """
+    u = checks.whole("n_sites", n_sites)
+    table = Table(source, [label, subject], variables, ignore, encoding, decimal)
+    labels = None if label is None else table.key(label)
+    columns, values = table.variables()
+    layout = _layout(columns, u, order)
+    if subject is None:
+        subjects = np.array([table.place(row) for row in range(values.shape[1])], dtype=object)
+        _note_repeats(table, values)
+    else:
+        ids = table.key(subject)
+        subjects = ids.names[ids.codes]
+        for row in np.flatnonzero(np.bincount(ids.codes)[ids.codes] > 1):
+            again = np.flatnonzero(ids.codes == ids.codes[row])[1]
+            raise ValueError(
+                f"subject {ids.at(row)!r} is on {table.place(row)} and {table.place(again)}; "
+                "remove the duplicate, or omit `n_sites` if the data are long"
+            )
+    empty = np.isnan(values.T)
+    if empty.any() and not drop_incomplete:
+        row, j = np.argwhere(empty)[0]
+        who = "" if subject is None else f" for subject {subjects[row]!r}"
+        raise ValueError(
+            f"{table.place(row)}: {columns[j]!r} is empty{who}; fill it or use `drop_incomplete`"
+        )
+    return Dataset(
+        X=values.T[:, layout],
+        y=None if labels is None else labels.names[labels.codes],
+        subjects=subjects,
+        sites=tuple(str(site + 1) for site in range(u)),
+        variables=tuple("/".join(columns[j] for j in group) for group in layout.T),
+        columns=tuple(columns),
+        notes=tuple(table.notes),
+    ).finished(~empty.any(axis=1))
+
+
+def _layout(columns: list[str], u: int, order: str | None) -> np.ndarray:
+    """The column of each site and variable."""
+    m, extra = divmod(len(columns), u)
+    if extra:
+        raise ValueError(
+            f"{len(columns)} numeric columns do not divide into {u} sites: {listed(columns, 30)}; "
+            "check `n_sites`, name the `subject` column, or `ignore` what is no measurement"
+        )
+    if order not in ORDERS and (order is not None or min(m, u) > 1):
+        raise ValueError(
+            f"state the `order` of the columns {listed(columns)}: by-site if all variables of the "
+            "first site come first, by-variable if all sites of the first variable do"
+        )
+    return np.arange(m * u).reshape((u, m), order="F" if order == "by-variable" else "C")
+
+
+def _note_repeats(table: Table, values: Floats) -> None:
+    """Without ids, equal rows may be a duplicate or two subjects who measured the same."""
+    repeats = np.flatnonzero(
+        pd.util.hash_pandas_object(pd.DataFrame(values.T), index=False).duplicated()
+    )
+    if len(repeats):
+        places = listed(map(table.place, repeats))
+        table.notes.append(f"Kept, though they duplicate an earlier row's values: {places}.")
