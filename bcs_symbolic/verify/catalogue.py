@@ -3,7 +3,7 @@
 import difflib
 import pkgutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -20,15 +20,23 @@ _PAPERS = ["roy_pavlenko", "schervish", "reductions"]
 
 @dataclass(frozen=True)
 class Reference:
-    """The arguments of `check` for one claim, and the result that `show` has for it, if any."""
+    """The arguments of `check` for one claim, and the result that `show` has for it, if any.
+
+    `writing` puts a residual back into the paper's shorthand, which `reading` removed.
+    """
 
     derived: Any
     granted: Any = None
     reading: Callable[[sp.Basic], sp.Basic] | None = None
     shown_as: str = ""
+    writing: Callable[[Any], Any] = lambda residual: residual
 
     def check(self, claim: Claim) -> Finding:
-        return check(claim, self.derived, granted=self.granted, reading=self.reading)
+        found = check(claim, self.derived, granted=self.granted, reading=self.reading)
+        outcomes = found.outcomes.items()
+        return replace(
+            found, outcomes={k: replace(x, residual=self.writing(x.residual)) for k, x in outcomes}
+        )
 
 
 _REFERENCES: dict[str, Callable[[], Reference]] = {}
