@@ -61,5 +61,6 @@ LATEX_NAMES = (
     }
     | {f"dF{order}": "F" for order in range(1, 9)}
     | {f"J{order}": "J" for order in range(1, 5)}
+    | {f"{letter}{order}": f"{letter}^{order}" for letter in "CD" for order in range(1, 5)}
 )
 RAISED_INDICES = {"sigma_inv"}
