@@ -20,7 +20,7 @@ CLAIMS = [
         id="reduction/two-papers",
         statement="Roy and Pavlenko's Theorem 2 is 1 - rho - Q1 at u = 1, fixed m",
         printed=THEOREM_2,
-        builds_on=["roy-pavlenko/theorem-2-one-site"],
+        builds_on=[f"roy-pavlenko/{label}" for label in ("E-U2", "E-V2", "6.25-remainder")],
         prominence=1,
     ),
     Claim(

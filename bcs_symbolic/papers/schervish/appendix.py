@@ -56,6 +56,21 @@ CLAIMS = [
         statement="The determinant of B in the inner products of z_1 and z_2",
         printed=1 - (z11 + z22 - (z11 * z22 - z12**2) / n) / n,
     ),
+    Claim(
+        id="schervish/A-tau",
+        statement="On the set tau, det B lies between 0 and 1",
+        printed={"det B": 0, "1 - det B": 0},
+        relation=">",
+        prominence=3,
+    ),
+    Claim(
+        id="schervish/A-tail",
+        statement="The probability outside tau falls exponentially in n",
+        printed={"the limit of its logarithm over n": 0},
+        relation="<",
+        scan="the region of integration reads R^2, which we take for the complement of tau",
+        prominence=3,
+    ),
     _expansion_in_n(
         id="schervish/A-log-det-B",
         statement="The expansion of n log det B",

@@ -53,7 +53,7 @@ CLAIMS = [
     # The paper says that these agree with McLachlan's, which it does not quote and we lack.
     two_class_expansion(
         id="schervish/4-means",
-        statement="For two classes Theorem 1 gives the known means of both rates",
+        statement="At k = 2 Theorem 1 gives the true means (McLachlan's not seen)",
         printed=THEOREM_1,
         builds_on=["schervish/theorem-1"],
     ),

@@ -44,6 +44,10 @@ def label(size: int, row: str, column: str = "") -> str:
 # Each uncorrected estimate on each design.
 ESTIMATES = {label(size, row): (size, row) for size in SIZES for row in ("apparent", "plugin")}
 
+NEAR_BREACH = {
+    f"{ROWS[f'{row}_corrected']}, two classes of 10 at the distance 0.01, p = 2": row
+    for row in ("apparent", "plugin")
+}
 WORST_CHANGE = "the least favourable of the four changes in MSE"
 
 # The places, from the best, that the text gives. "Nearly the largest" is read as the top two.
@@ -66,6 +70,13 @@ CLAIMS = [
             prominence=1,
         )
         for name, estimate in [("e_A", E_A), ("e_P", E_P)]
+    ),
+    Claim(
+        id="schervish/6-out-of-range",
+        statement="Near a breach of Assumption 1 a correction can exceed 1",
+        printed=dict.fromkeys(NEAR_BREACH, 1),
+        relation=">",
+        prominence=3,
     ),
     Claim(
         id="schervish/6-replacement",

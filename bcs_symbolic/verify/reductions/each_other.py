@@ -62,7 +62,7 @@ def _two_derivations() -> Reference:
 
 @tests("reduction/two-papers")
 def _two_papers() -> Reference:
-    """Q1 is cited by Schervish and not printed, so it is ours. Granting Theorem 2 settles this."""
+    """Schervish only cites Q1, so it is ours. Theorem 2 is what its printed premises lead to."""
 
     def reading(expression: sp.Expr) -> sp.Expr:
         return _at_fixed_m(pooled(formulas.in_design(expression)))

@@ -5,10 +5,12 @@ import sympy as sp
 from bcs_symbolic.calculus import Wishart, variance
 from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.notation import Phi
-from bcs_symbolic.notation.multiclass import n, n_k, p, sigma, size
+from bcs_symbolic.notation.multiclass import Delta, log_odds, n, n_1, n_k, p, sigma, size
 from bcs_symbolic.papers.schervish.section_2 import COLLINEAR
+from bcs_symbolic.papers.schervish.section_6 import NEAR_BREACH
 from bcs_symbolic.theory.multiclass.rates import first_order
 from bcs_symbolic.theory.multiclass.scores import CLASSES
+from bcs_symbolic.theory.multiclass.two_class import closed_forms
 from bcs_symbolic.verify.catalogue import Reference, tests
 
 # Three classes on a line, with class k at the origin and between the others.
@@ -58,6 +60,13 @@ def _necessity() -> Reference:
         for name, direct in _direct_terms().items()
     }
     return Reference(errors, shown_as="Q3")
+
+
+@tests("schervish/6-out-of-range")
+def _large_corrections() -> Reference:
+    design = {p: 2, n_1: 10, n_k: 10, n: 18, Delta: sp.Rational(1, 100), log_odds: 0}
+    biases = {label: closed_forms()[f"{rate}_bias"] for label, rate in NEAR_BREACH.items()}
+    return Reference({label: bias.xreplace(design) for label, bias in biases.items()})
 
 
 @tests("schervish/2-dimension")

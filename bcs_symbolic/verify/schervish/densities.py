@@ -83,6 +83,14 @@ def _det_b() -> Reference:
     return Reference(_determinant())
 
 
+@tests("schervish/A-tau")
+def _det_b_on_tau() -> Reference:
+    """det B depends only on the two eigenvalues of Z'Z / n, whose sum is at most 2r < 1 on tau."""
+    x, y = sp.Symbol("x", positive=True), sp.Symbol("y", nonnegative=True)
+    value = _determinant().xreplace({z11: n * x / (1 + x + y), z22: n * y / (1 + x + y), z12: 0})
+    return Reference({"det B": value, "1 - det B": 1 - value})
+
+
 @tests("schervish/A-log-det-B")
 def _log_det_b() -> Reference:
     return Reference(n * sp.log(_determinant()))
@@ -109,6 +117,14 @@ def _exponent() -> sp.Expr:
 @tests("schervish/A-exponent")
 def _power() -> Reference:
     return Reference(_exponent())
+
+
+@tests("schervish/A-tail")
+def _tail() -> Reference:
+    """Up to a power of n, the tail is the density of z_1 at the edge r = x / (1 + x) of tau."""
+    x = sp.Symbol("x", positive=True)
+    rate = -expand_in(_exponent() / n, growing=n, order=0) * sp.log(1 + x)
+    return Reference({"the limit of its logarithm over n": rate})
 
 
 def _telescoped(product: sp.Product) -> sp.Expr:
