@@ -127,7 +127,10 @@ def _run(options: dict[str, Any]) -> None:
     with Console(stderr=True).status("Assessing"):
         data = _read(options["file"], options)
         priors = "equal" if options["equal_priors"] else None
-        comparison = compare(data, priors=priors, rule=options["rule"])
+        try:
+            comparison = compare(data, priors=priors, rule=options["rule"])
+        except ValueError as error:  # what was left out may be the cause
+            raise ValueError("\n".join([str(error), *data.notes])) from error
         summary = report.summary(comparison)
     parts = list(report.paragraphs(summary, comparison.by_lowest_error))
     if path := options["classify"]:

@@ -99,8 +99,7 @@ def compare(data: Dataset, *, priors: str | None = None, rule: str | None = None
 def _check_classes(data: Dataset) -> None:
     sizes = Counter(data.labels)
     if len(sizes) == 1:
-        cause = f"every {'complete ' * bool(data.dropped)}subject is in one class, {listed(sizes)}"
-        raise ValueError(f"{cause}; `label` must name a column with two classes or more")
+        raise ValueError(f"all subjects are in one class, {listed(sizes)}; `label` needs two")
     if len(sizes) > MAX_CLASSES:
         raise ValueError(f"the `label` column has {len(sizes)} classes; the limit is {MAX_CLASSES}")
     for subject, label in zip(data.subjects, data.labels, strict=True):

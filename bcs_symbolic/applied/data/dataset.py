@@ -52,12 +52,17 @@ class Dataset:
 
     def finished(self, complete: Any) -> "Dataset":
         """The complete subjects alone, with notes on the others and on suspicious labels."""
+        gaps = Counter(
+            dict(zip(self.variables, np.isnan(self.X).any(axis=1).sum(axis=0), strict=True))
+        )
+        worst = ", ".join(f"{name!r} ({count})" for name, count in (+gaps).most_common(3))
+        advice = f" Most empty cells are in {worst}; `ignore` keeps those subjects." * bool(worst)
         if not complete.any():
-            raise ValueError("every subject is incomplete; `ignore` the columns with empty cells")
+            raise ValueError(f"every subject is incomplete.{advice}")
         dropped, notes = tuple(self.subjects[~complete]), list(self.notes)
         if dropped:
             counts = f"{len(dropped)} of {len(complete)}"
-            notes.append(f"Dropped {counts} subjects as incomplete: {listed(dropped)}.")
+            notes.append(f"Dropped {counts} subjects as incomplete: {listed(dropped)}.{advice}")
         if self.y is not None:
             labels = sorted(set(self.y))
             if lost := sorted(set(labels) - set(self.y[complete])):

@@ -18,7 +18,9 @@ from bcs_symbolic.applied.data.rule import Rule, Sample
 from bcs_symbolic.applied.planning.bayes import MOST_CLASSES, bayes_errors
 
 ROWS = ("apparent", "plugin", "e_A", "e_P", "leave_one_out", "bootstrap", "debiased")
-_SURPRISE = 0.025  # the binomial tail in which leave-one-out overrules the model
+# The binomial tail in which leave-one-out overrules the model. The two estimates share most of
+# their noise, so a true model is overruled far less often than this.
+_SURPRISE = 0.05
 
 _Rows = tuple[dict[str, Floats], list[str]]
 
@@ -145,6 +147,8 @@ def _all_rows(sample: Sample, rule: Rule, known: dict[str, Floats], singular: in
     optimism = resampling.bootstrap_optimism(sample)
     if 2 * len(optimism) >= resampling.BOOTSTRAPS:
         rows["bootstrap"] = (apparent + optimism.mean(axis=0)).clip(0, 1)
+        if model_based.dimension_ratio(rule) > model_based.FIRST_ORDER:
+            notes.append("With this many variables the bootstrap is optimistic too.")
     if lost := resampling.BOOTSTRAPS - len(optimism):
         notes.append(f"{lost} of {resampling.BOOTSTRAPS} bootstrap resamples were singular.")
     if singular:

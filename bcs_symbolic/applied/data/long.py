@@ -70,6 +70,7 @@ def from_long(
     else:
         rows, site_names = _site_rows(table, ids, sites, first, drop_incomplete)
     X = values.T[rows]
+    X[rows < 0] = 0  # a missing row is no empty cell
     empty = np.isnan(X)
     if empty.any() and not drop_incomplete:
         i, s, j = np.argwhere(empty)[0]

@@ -21,7 +21,7 @@ from bcs_symbolic.simulate import trained_rules
 from bcs_symbolic.simulate.orthant import rule_errors
 
 _SPARE_DF = 8  # n - k - m; with fewer, the de-biased distances are too heavy-tailed to use
-_FIRST_ORDER = 0.2  # the largest m / (n - k) for corrections that hold m fixed
+FIRST_ORDER = 0.2  # the largest m / (n - k) for corrections that hold m fixed
 _RUNS = 1024
 _STEP = 0.1  # of the differences, in standard errors
 _TINY = 1e-9  # the evaluators do not resolve smaller errors
@@ -44,13 +44,17 @@ def obstacle(rule: Rule) -> str | None:
     return None
 
 
+def dimension_ratio(rule: Rule) -> float:
+    return rule.blocks[0].means.shape[2] / rule.blocks[0].df
+
+
 def first_order_obstacle(rule: Rule) -> str | None:
     """Why Schervish's e_A and e_P do not apply, if they do not."""
-    ratio = rule.blocks[0].means.shape[2] / rule.blocks[0].df
+    ratio = dimension_ratio(rule)
     if len(rule.blocks) > 1:
-        return "they are derived for one covariance block"
-    if ratio > _FIRST_ORDER:
-        return f"m / (n - k) = {ratio:.2f} is above {_FIRST_ORDER}, too large for first order"
+        return "they are derived for ordinary LDA, without sites"
+    if ratio > FIRST_ORDER:
+        return f"m / (n - k) = {ratio:.2f} is above {FIRST_ORDER}, too large for first order"
     if (squared_distances(sample_gram(rule)) < _TINY).sum() > len(rule.sizes):
         return "two class means coincide"
     return obstacle(rule)
