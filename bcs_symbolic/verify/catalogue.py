@@ -110,11 +110,4 @@ def root_faults(findings: Sequence[Finding]) -> list[tuple[Finding, list[str]]]:
         for found in refuted
         if not found.inherited
     ]
-    return sorted(
-        faults,
-        key=lambda pair: (
-            pair[0].claim.prominence > 1 and not pair[1],
-            -len(pair[1]),
-            pair[0].claim.prominence,
-        ),
-    )
+    return sorted(faults, key=lambda pair: (pair[0].claim.prominence, -len(pair[1])))

@@ -1,8 +1,10 @@
 """Findings in words: the same account for the terminal, for JSON and for the errata."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from math import ceil
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -34,7 +36,7 @@ class Line(NamedTuple):
 
 def number(value: Any) -> str:
     if isinstance(value, Estimate):
-        return f"{value.mean:.4f} ± {value.standard_error:.4f}"
+        return f"{value.mean:.4f} ± {ceil(value.standard_error * 1e4) / 1e4:.4f}"
     if isinstance(value, Decimal):
         return str(value)
     return (
@@ -156,6 +158,11 @@ def summary(findings: Sequence[Finding], width: int = 80) -> str:
         lines.append(line if len(line) <= width else line[: width - 1].rstrip() + "…")
     if len(faults) > len(shown):
         lines.append(f" and {len(faults) - len(shown)} smaller ones")
+    if main := [x.claim.id for x in findings if x.inherited and x.claim.prominence == 1]:
+        lines += [
+            "",
+            *textwrap.wrap(f"Main results that inherit a fault: {', '.join(main)}", width),
+        ]
     return "\n".join(
         [*lines, "", "`verify ID` gives one claim in full, and `verify --list` every verdict."]
     )
