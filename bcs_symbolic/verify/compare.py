@@ -147,15 +147,16 @@ def _identity(claim: Claim, printed: sp.Basic, derived: sp.Basic) -> Outcome:
 
 
 def _inequality(claim: Claim, printed: sp.Expr, derived: sp.Expr) -> Outcome:
-    method = EXACT if (printed - derived).free_symbols else NUMERICS
+    gap = printed - derived
+    by_numbers = EXACT if gap.is_Rational else NUMERICS
     if example := _counter_example(claim, printed, derived):
         return Outcome(
-            "refuted", NUMERICS, (example.printed - example.derived).evalf(3), None, example
+            "refuted", by_numbers, (example.printed - example.derived).evalf(3), None, example
         )
     # Without symbols the one comparison settles it. With them, the sign must be provable.
-    settled = method == NUMERICS and value_at(printed - derived, {}) is not None
+    settled = not gap.free_symbols and value_at(gap, {}) is not None
     proved = settled or sp.Rel(canonical(derived - printed), 0, claim.relation) is sp.true
-    return Outcome("holds" if proved else "undecided", method)
+    return Outcome("holds" if proved else "undecided", EXACT if gap.free_symbols else by_numbers)
 
 
 def _leading(residual: sp.Expr, growing: list[sp.Symbol], claim: Claim) -> dict:
