@@ -1,11 +1,217 @@
 """Section 6: the errors of the trained rule."""
 
-from bcs_symbolic.theory.two_level import series
-from bcs_symbolic.verify.catalogue import Reference, tests
+from functools import cache
 
-from .reading import in_design
+import sympy as sp
+
+from bcs_symbolic.calculus.edgeworth import taylor_terms
+from bcs_symbolic.calculus.rational import normal_form
+from bcs_symbolic.notation import Phi, phi
+from bcs_symbolic.notation.two_level import (
+    U0,
+    U1,
+    U2,
+    V0,
+    V1,
+    V2,
+    E,
+    n1,
+    n2,
+    q,
+    r,
+    u,
+)
+from bcs_symbolic.papers.roy_pavlenko import formulas, section_5, section_6
+from bcs_symbolic.papers.roy_pavlenko.setting import A1, FIXED_SITES
+from bcs_symbolic.papers.roy_pavlenko.symbols import U, V, gamma0, gamma1, gamma2, n0
+from bcs_symbolic.theory.two_level import expansion, series, structure
+from bcs_symbolic.theory.two_level.moments import block_cumulant
+from bcs_symbolic.verify.catalogue import Reference
+
+from . import model
+from .model import granted_cumulant, part, terms, true_cumulant
+from .reading import at_one_site, growth, in_design, tests, tests_each, truth
+
+_REGIMES = {"u fixed": FIXED_SITES, "under A1": A1}
+_PARTS = U1, V1, U2, V2
 
 
-@tests("roy-pavlenko/theorem-2")
+@cache
+def _order(name: str, regime: str) -> sp.Rational:
+    """The a for which a part's standard deviation is of the order n^-a."""
+    return -growth(true_cumulant(part(name), part(name)), _REGIMES[regime]) / 2
+
+
+def _orders(names: tuple[str, ...]) -> Reference:
+    orders = {f"{name}, {regime}": _order(name, regime) for regime in _REGIMES for name in names}
+    return Reference(orders, shown_as="split")
+
+
+tests_each(_orders, {"order-U1": ("U1",), "order-V1": ("V1",), "order-U2-V2": ("U2", "V2")})
+
+
+@tests("taylor-series")
+def _taylor_series() -> Reference:
+    e = sp.Dummy()
+    return Reference(sp.Add(*taylor_terms((U0 + U1 + U2) / sp.sqrt(V0 + e * (V1 + V2)), e, 2)))
+
+
+def _gamma(order: int) -> Reference:
+    return Reference(expansion.gammas()[order], shown_as="gammas")
+
+
+tests_each(_gamma, {f"gamma{order}": order for order in range(3)})
+
+
+@tests("theorem-1")
+def _theorem_1() -> Reference:
+    """The gammas are read as adding up to U / sqrt V; their remainder is the claim (6.24)."""
+    mean, variance = model.score_law()
+    cdf = Phi(sp.expand((section_6.THRESHOLD * sp.sqrt(V) + U - mean) / sp.sqrt(variance)))
+    return Reference(cdf, reading=lambda x: x.xreplace({gamma0: U / sp.sqrt(V) - gamma1 - gamma2}))
+
+
+def _remainder(approximation: sp.Expr) -> Reference:
+    """The order of the first Taylor term in the four parts that an approximation gets wrong."""
+    exact = Phi((U0 + U1 + U2) / sp.sqrt(V0 + V1 + V2))
+    error = approximation.xreplace(section_6.GAMMAS) - exact
+
+    def order(orders: list[sp.Rational]) -> dict[str, sp.Rational]:
+        # A term that is not zero at one point is not identically zero.
+        t = sp.Symbol("t", positive=True)
+        point = {U0: -sp.S.Half, V0: sp.S.One}
+        point |= {x: sp.prime(i + 1) / t ** (2 * orders[i]) for i, x in enumerate(_PARTS)}
+        return {"u fixed": -growth(error.xreplace(point), [t]) / 2}
+
+    true = [_order(x.name, "u fixed") for x in _PARTS]
+    return Reference(order(true), granted=order([sp.Rational(x.name[1]) / 2 for x in _PARTS]))
+
+
+tests_each(_remainder, {"6.24": Phi(gamma0 + gamma1 + gamma2), "6.25-remainder": section_6.PPMC})
+
+
+@tests("6.25")
+def _ppmc() -> Reference:
+    return Reference(sp.Add(*expansion.ppmc_terms()), shown_as="ppmc")
+
+
+@tests("remark-3")
+def _remark_3() -> Reference:
+    return Reference(series.epmc(0), reading=at_one_site, shown_as="epmc-0")
+
+
+@tests("L")
+def _correction() -> Reference:
+    def as_unknowns(formula: sp.Basic) -> sp.Basic:
+        return formula.xreplace({mean: sp.Symbol(str(mean)) for mean in formula.atoms(E)})
+
+    return Reference(expansion.correction(), reading=as_unknowns, shown_as="L")
+
+
+def _moment(names: tuple[str, ...]) -> Reference:
+    """U1 and V1 are centred, so their first two moments are cumulants."""
+    parts = list(map(part, names))
+    return truth(true_cumulant(*parts), granted=granted_cumulant(*parts))
+
+
+tests_each(_moment, {"E-U1": ("U1",), "E-V1": ("V1",), "E-U1V1": ("U1", "V1")})
+tests_each(_moment, {"E-U1-squared": ("U1", "U1"), "E-V1-squared": ("V1", "V1")})
+
+
+@tests("E-U2-denominator")
+def _second_order_term() -> Reference:
+    total = sp.expand(section_5.MEANS["5.19"] + section_5.MEANS["5.21"])
+    return truth(normal_form(total.coeff(q, -2)) / q**2)
+
+
+def _rest_of_mean(leading: sp.Symbol) -> Reference:
+    """U2 is defined as U - U0 - U1, and V2 likewise."""
+    whole = terms(leading.name[0])
+    rest = true_cumulant(whole) - leading
+    alone = normal_form(at_one_site(rest))
+    granted = {"u = 1": alone, "any u": granted_cumulant(whole) - leading}
+    return truth({"u = 1": alone, "any u": rest}, granted=granted)
+
+
+tests_each(_rest_of_mean, {"E-U2": U0, "E-V2": V0})
+
+
+_THEOREM_2_NAMES = {gamma0: formulas.GAMMA0, section_6.L_SYMBOL: formulas.L}
+
+
+def _granted_error() -> sp.Expr:
+    """Our L, which `in_design` fills with the printed moments."""
+    return Phi(gamma0) + phi(gamma0) * expansion.correction()
+
+
+@tests("theorem-2")
 def _theorem_2() -> Reference:
-    return Reference(series.epmc(1), reading=in_design, shown_as="series")
+    """The true error is named as `show series` has it."""
+    z, first_order = series.z, sp.Symbol("T1")
+    meanings = _THEOREM_2_NAMES | {
+        z: series.written_out(z, 1),
+        first_order: series.written_out(series.series(1).corrections[0], 1),
+    }
+
+    def reading(formula: sp.Basic) -> sp.Basic:
+        if isinstance(formula, sp.Subs):
+            return at_one_site(formula.expr.xreplace(meanings))
+        return in_design(formula.xreplace(meanings))
+
+    def both(error: sp.Expr) -> dict[str, sp.Expr]:
+        return {"any u": error, "u = 1": sp.Subs(error, u, 1)}
+
+    return Reference(
+        both(Phi(z) + phi(z) * first_order),
+        granted=both(_granted_error()),
+        reading=reading,
+        shown_as="series",
+    )
+
+
+@tests("theorem-2-A1")
+def _theorem_2_with_growing_sites() -> Reference:
+    """Here U is of order 1 and V is n + O_P(1), so their means fix the error to O(n^-3/2)."""
+    meanings = _THEOREM_2_NAMES | {E(x): true_cumulant(terms(x.name)) for x in (U, V)}
+    return Reference(
+        Phi(E(U) / sp.sqrt(E(V))),
+        granted=_granted_error(),
+        reading=lambda formula: in_design(formula.xreplace(meanings)).xreplace({n1: n2}),
+        shown_as="moments",
+    )
+
+
+@tests("independent-terms")
+def _covariance_of_terms() -> Reference:
+    """Given the training set they are independent, which leaves the covariance of their U.
+
+    The variance of a sum of r like terms has that covariance as its coefficient of r^2.
+    """
+    noise = terms("U", "eta-eta")
+    covariance = normal_form(sp.diff(block_cumulant(noise, noise).block, r, 2) / 2)
+    return truth(structure.blocks()[1].specialise(covariance))
+
+
+@tests("6.26")
+def _contrast_moments() -> Reference:
+    return Reference({"U": -model.score_cumulant(1), "V": model.score_cumulant(2)})
+
+
+@tests("6.27")
+def _contrast_error() -> Reference:
+    """The approximation that section 6.1 sets out, Phi(E U / sqrt E V), with the exact means."""
+    mean, variance = (
+        structure.blocks()[1].specialise(block_cumulant(terms(letter)).block) for letter in "UV"
+    )
+    error = Phi(mean / sp.sqrt(variance)).xreplace({n1: n0, n2: n0})
+    return Reference({"first form": error, "second form": error})
+
+
+@tests("6.27-equality")
+def _second_form() -> Reference:
+    return Reference(section_6.SECOND_FORM.args[0] ** 2)
+
+
+@tests("6.27-text")
+def _site_term() -> Reference:
+    return Reference(section_6.SITE_TERM)

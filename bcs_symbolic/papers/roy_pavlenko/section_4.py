@@ -1,0 +1,71 @@
+"""Section 4: the two-block classifier and its three error rates."""
+
+import sympy as sp
+
+from bcs_symbolic.notation import Phi
+from bcs_symbolic.notation.two_level import d2
+
+from .setting import claim, matrix_claim
+from .symbols import Delta1, Delta1_hat, Delta2, Delta2_hat, in_blocks
+from .tables import Design
+
+OPMC = Phi(-d2 / 2)
+UNEVEN_DESIGN = Design(d2=2, m=2, u=50, n1=30, n2=10)
+
+# One variable at one site is enough to try the statements on the PPMC.
+TRAINING_SET = {"n1": 8, "n2": 8, "delta": 2, "eta": 0, "zeta": -1}
+TRAINING_LABEL = "m = u = 1, " + ", ".join(f"{name} = {x}" for name, x in TRAINING_SET.items())
+
+
+def _classifier(mean: str, covariances: tuple[sp.MatrixExpr, sp.MatrixExpr]) -> sp.Expr:
+    blocks = zip(*map(in_blocks, ("y", f"{mean}^1", f"{mean}^2")), covariances, strict=True)
+    return sp.Add(*(sp.Trace((y - (a + b) / 2).T * c**-1 * (a - b)) for y, a, b, c in blocks))
+
+
+_FIRST, _OTHERS = in_blocks("delta")
+
+CLAIMS = [
+    matrix_claim(
+        "4.13", "The classifier as a sum over two blocks", _classifier("mu", (Delta2, Delta1))
+    ),
+    matrix_claim(
+        "4.14",
+        "The same classifier with estimates put in",
+        _classifier("muhat", (Delta2_hat, Delta1_hat)),
+    ),
+    claim("ppmc-symmetry", "The PPMC of population 1 less that of 2", {TRAINING_LABEL: 0}),
+    claim(
+        "ppmc-above-opmc",
+        "The PPMC less the OPMC is always positive",
+        {TRAINING_LABEL: 0},
+        relation=">",
+        prominence=3,
+    ),
+    claim(
+        "epmc-above-opmc",
+        "The EPMC less the OPMC is always positive",
+        {str(UNEVEN_DESIGN): 0},
+        relation=">",
+        prominence=3,
+    ),
+    claim(
+        "opmc",
+        "The Bayes error",
+        OPMC,
+        cases={"d2 = 1": {d2: 1}},
+        scan="the exponent may be the scan's, since section 7's 0.159 is Phi(-D/2)",
+    ),
+    claim(
+        "opmc-inverse",
+        "Minus twice the normal quantile of the Bayes error",
+        d2,
+        cases={"d2 = 1": {d2: 1}},
+        builds_on=["opmc"],
+        prominence=3,
+    ),
+    matrix_claim(
+        "4.15",
+        "The squared distance as the sum of (4.15a) and (4.15b)",
+        sp.Trace(_FIRST.T * Delta2**-1 * _FIRST) + sp.Trace(_OTHERS.T * Delta1**-1 * _OTHERS),
+    ),
+]

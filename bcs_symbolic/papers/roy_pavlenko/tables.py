@@ -1,0 +1,75 @@
+"""Tables 1 to 4, cell by cell."""
+
+from decimal import Decimal
+from itertools import product
+from typing import NamedTuple
+
+from bcs_symbolic.papers.tables import read_table
+
+from .setting import claim
+
+
+class Design(NamedTuple):
+    d2: int
+    m: int
+    u: int
+    n1: int
+    n2: int
+
+    def __str__(self) -> str:
+        return f"d2 = {self.d2}, m = {self.m}, u = {self.u}, sizes {self.n1} and {self.n2}"
+
+
+Table = dict[Design, dict[str, Decimal]]
+
+
+def _table(rows: list[dict[str, str]], columns: tuple[str, str]) -> Table:
+    return {
+        Design(*(int(row.get(name, 1)) for name in Design._fields)): {
+            column.replace("_", " "): Decimal(row[column]) for column in columns
+        }
+        for row in rows
+    }
+
+
+_ROWS = read_table("roy_pavlenko", "tables_1_3")
+TABLES = {
+    number: _table([row for row in _ROWS if row["table"] == str(number)], ("limit", "epmc"))
+    for number in (1, 2, 3)
+}
+TABLE_4 = _table(read_table("roy_pavlenko", "table_4"), ("second_order", "first_order"))
+
+# The u that carry a double dagger, by n and m. They are the same in each table, at either d2.
+_DAGGERS = {
+    20: {2: (), 5: (5, 8), 8: (5, 8), 10: (2, 5, 8)},
+    40: {2: (), 5: (8,), 8: (5, 8), 10: (5, 8)},
+    80: {2: (), 5: (), 8: (), 10: (8,)},
+}
+SHAPES = {
+    f"n = {n}, m = {m}, u = {u}": (n, m, u)
+    for n, m, u in product(_DAGGERS, _DAGGERS[20], (2, 5, 8))
+}
+
+
+def cells(table: dict[Design, dict]) -> dict:
+    return {f"{name} at {design}": x for design, row in table.items() for name, x in row.items()}
+
+
+CLAIMS = [
+    *(
+        claim(f"table-{number}", "Each cell is the value of the paper's formula", cells(table))
+        for number, table in TABLES.items()
+    ),
+    claim(
+        "table-4",
+        "Each row's values, and the sizes at which they arise",
+        cells({x: row | {"n1": x.n1, "n2": x.n2} for x, row in TABLE_4.items()}),
+        scan="our copy also repeats the first row, so the sizes may have been copied down",
+    ),
+    claim(
+        "double-daggers",
+        "The marked cells are those where the unstructured rule fails",
+        {label: int(u in _DAGGERS[n][m]) for label, (n, m, u) in SHAPES.items()},
+        prominence=3,
+    ),
+]
