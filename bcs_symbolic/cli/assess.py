@@ -1,5 +1,8 @@
+import csv
+import io
 import json
 import re
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +17,6 @@ _PLOTS = (".png", ".svg", ".pdf")
 
 def _columns(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
     """Names from repeated options and comma-separated lists, where quotes protect a comma."""
-    import csv
-
     return [name for row in csv.reader(given, skipinitialspace=True) for name in row if name]
 
 
@@ -151,6 +152,8 @@ def _run(options: dict[str, Any]) -> None:
     if options["as_json"]:
         click.echo(json.dumps(summary, indent=1))
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     console = Console(highlight=False, markup=False, emoji=False)
     for part in parts:
         console.print(report.printable(_as_options(part)) if isinstance(part, str) else part)

@@ -50,6 +50,14 @@ def test_a_file_as_people_save_it(long, read, form):
     assert bool(data.notes) == (form in ("title", "row names", "running number"))
 
 
+@pytest.mark.parametrize(("group", "mark"), [(",", "."), (".", ","), ("\xa0", ",")])
+def test_grouped_digits(long, read, group, mark):
+    frame, X = long
+    marks = str.maketrans(",.", group + mark)
+    frame["speed"] = [f"{1000 * value:,.1f}".translate(marks) for value in frame.speed]
+    assert_allclose(read(plain(frame, sep=";", decimal=mark)).X, X * [1, 1000])
+
+
 def test_labels_that_are_equal_as_numbers_stay_apart(long, read):
     frame = long[0].replace({"NA": "1", "treated": "1.0"})
     assert set(read(plain(frame)).y) == {"1", "1.0"}
@@ -73,7 +81,7 @@ def test_thousands_or_decimals_are_not_guessed(long, read):
     ("line", "message"),
     [
         ("001,NA,1,2.5,fast", "line 6: 'fast' in 'speed' is not a plain number"),
-        ('001,NA,1,2.5,"1,234.5"', "line 6: '1,234.5' in 'speed'"),
+        ('001,NA,1,2.5,"1,234"', "line 6: '1,234' in 'speed'"),
         ("001,NA,1,2.5,inf", "line 6: 'inf' in 'speed'"),
         ("001,NA,1,2.5,", "line 6: 'speed' is empty for subject '001'"),
         ("001,NA,1,2.5,N/A", "line 6: 'speed' is empty for subject '001'"),
@@ -160,6 +168,9 @@ def test_wide_duplicates_and_gaps_are_named():
     options = {"label": "group", "n_sites": 2}
     with pytest.raises(ValueError, match="subject 'p' is on row 0 and row 2"):
         from_wide(frame, **options, subject="id")
-    assert "row 2" in from_wide(frame, **options).notes[-1]
+    for ids in frame.id, [5, 6, 7]:
+        with pytest.raises(ValueError, match="'id' looks like an id"):
+            from_wide(frame.assign(id=ids), **options)
+    assert "row 2" in from_wide(frame, **options, ignore="id").notes[-1]
     with pytest.raises(ValueError, match="row 1: 'b' is empty for subject 'q'"):
         from_wide(frame[:2].replace(5, np.nan), **options, subject="id")

@@ -18,6 +18,9 @@ Source: TypeAlias = pd.DataFrame | str | PathLike
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "?")
 # A number, perhaps with a currency, a unit sign or grouped digits.
 _NUMBER_LIKE = re.compile(r"\W*\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?\W*")
+# Grouped digits, other than a lone 1,234: that may be a decimal comma typed by mistake.
+_GROUPED = re.compile(r"[-+]?(?!\d+,\d+$)[1-9]\d{0,2}([,' \xa0\u202f])\d{3}(?:\1\d{3})*(?:\.\d+)?")
+_MARKS = {".": str.maketrans("−", "-"), ",": str.maketrans("−,.", "-.,")}
 
 
 class Key(NamedTuple):
@@ -49,6 +52,8 @@ class Table:
         encoding: str,
         decimal: str | None,
     ) -> None:
+        if decimal is not None and decimal not in _MARKS:
+            raise ValueError(f"`decimal` must be '.' or ',', got {decimal!r}")
         self.keys = [key for key in keys if key is not None]
         self.chosen, self.ignore = None if variables is None else _names(variables), _names(ignore)
         if isinstance(source, pd.DataFrame):
@@ -120,9 +125,7 @@ class Table:
             bad = np.isinf(values)
         else:
             codes, distinct = pd.factorize(cells)
-            texts = pd.Series([str(x).strip().replace("−", "-") for x in distinct], dtype=object)
-            if self.decimal == ",":
-                texts = texts.str.translate(str.maketrans(",.", ".,"))
+            texts = pd.Series([_plain(cell, self.decimal) for cell in distinct], dtype=object)
             numbers = pd.to_numeric(texts, errors="coerce").to_numpy(float)
             missing = np.array([folded(x) in _MISSING for x in distinct], dtype=bool)
             values = np.append(numbers, np.nan)[codes]
@@ -133,6 +136,14 @@ class Table:
                 f"like 1234{self.decimal}5; correct it, or `ignore` the column"
             )
         return values
+
+
+def _plain(cell: object, decimal: str) -> str:
+    """A cell with a decimal point and no grouping, if it is a number."""
+    if not isinstance(cell, str):
+        return str(cell)
+    text = cell.strip().translate(_MARKS[decimal])
+    return text.replace(found[1], "") if (found := _GROUPED.fullmatch(text)) else text
 
 
 def _names(names: Sequence[str]) -> list[str]:

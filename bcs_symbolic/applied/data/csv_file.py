@@ -3,12 +3,13 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ MAX_BYTES = 10**9
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50  # searched for the header
-_SAMPLE = 2**18  # characters below the header that decide the decimal mark
+_HEAD = 2**19  # characters that decide the header and the decimal mark
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -57,43 +58,56 @@ def read_sheet(
     decimal: str | None,
 ) -> Sheet:
     """Read the table whose header names `keys` and `wanted`. The cells of `keys` stay text."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"`decimal` must be '.' or ',', got {decimal!r}")
-    text = _text(path, encoding)
-    stream = io.StringIO(text[: 16 * _SAMPLE])
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB")
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"`encoding` {encoding!r} is not a known text encoding") from None
+    try:
+        with open(path, encoding=encoding) as file:
+            return _sheet(file, keys, wanted, decimal)
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding.removesuffix('-sig')} text; save it as CSV in UTF-8, or "
+            "name its `encoding` (cp1252 and utf-16 are common)"
+        ) from None
+
+
+def _sheet(file: TextIO, keys: Sequence[str], wanted: Sequence[str], decimal: str | None) -> Sheet:
+    head = _not_binary(file.read(_HEAD) + file.readline())
+    if not head.strip():
+        raise ValueError("the file is empty")
+    stream = io.StringIO(head)
     start, delimiter = _find_header(stream, [*keys, *wanted])
-    titles = text[:start]
     stream.seek(start)
     header = [" ".join(name.split()) for name in next(_rows(stream, delimiter))]
-    body = stream.tell()
-    first_line = text.count("\n", 0, body) + 1
+    first_line, body = head.count("\n", 0, stream.tell()) + 1, stream.read()
     textual = [j for j, name in enumerate(header) if folded(name) in map(folded, keys)]
-    if decimal is None:
-        sample = text[body : body + _SAMPLE].split("\n")[: -1 if len(text) > _SAMPLE else None]
-        decimal = _decimal_mark(sample, delimiter, textual, first_line)
-    frame = _cells(text[body:], delimiter, decimal, len(header), textual, first_line)
+    decimal = decimal or _decimal_mark(body.split("\n"), delimiter, textual, first_line)
+    # A blank first row stops pandas from taking surplus cells for an index.
+    rest = _Resumed(delimiter * len(header) + "\n" + body, file)
+    frame = _cells(rest, delimiter, decimal, len(header), textual, first_line)
     frame.columns = header
-    skipped = [line.strip(_DELIMITERS + ' "') for line in titles.split("\n")]
+    skipped = [line.strip(_DELIMITERS + ' "') for line in head[:start].split("\n")]
     notes = [f"Skipped above the header: {listed(filter(None, skipped), 3)}."] * any(skipped)
     return Sheet(frame, decimal, tuple(notes))
 
 
-def _text(path: str | PathLike, encoding: str) -> str:
-    if Path(path).stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB")
-    try:
-        text = Path(path).read_text(encoding)
-    except LookupError:
-        raise ValueError(f"`encoding` {encoding!r} is not a known text encoding") from None
-    except UnicodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text; save it as CSV in UTF-8, or "
-            "name its `encoding` (cp1252 and utf-16 are common)"
-        )
-    if not text or text.isspace():
-        raise ValueError(f"{path} is empty")
+class _Resumed(io.TextIOBase):
+    """Some text and then the rest of a file, which may be a pipe and is never held whole."""
+
+    def __init__(self, head: str, file: TextIO) -> None:
+        self.head, self.file = io.StringIO(head), file
+
+    def read(self, size: int | None = -1) -> str:
+        return self.head.read(size) or _not_binary(self.file.read(size or -1))
+
+
+def _not_binary(text: str) -> str:
+    """pandas would end a cell at a NUL without a word."""
+    if "\0" in text:
+        raise UnicodeError
     return text
 
 
@@ -140,24 +154,22 @@ def _decimal_mark(lines: list[str], delimiter: str, textual: list[int], first_li
 
 
 def _cells(
-    body: str, delimiter: str, decimal: str, width: int, textual: list[int], first_line: int
+    body: _Resumed, delimiter: str, decimal: str, width: int, textual: list[int], first_line: int
 ) -> pd.DataFrame:
-    # A blank first row stops pandas from taking surplus cells for an index, and a spare column
-    # admits a delimiter at the end of each line.
     try:
-        frame = pd.read_csv(
-            io.BytesIO((delimiter * width + "\n" + body).encode()),
-            sep=delimiter,
-            decimal=decimal,
-            header=0,
-            names=range(width + 1),
-            dtype=dict.fromkeys(textual, object),
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        )
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                body,
+                sep=delimiter,
+                decimal=decimal,
+                header=0,
+                names=range(width + 1),  # the spare column admits a delimiter that ends each line
+                dtype=dict.fromkeys(textual, object),
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
             raise _too_many_cells(int(found[1]) + first_line - 2, width) from None

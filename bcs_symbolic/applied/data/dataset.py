@@ -72,7 +72,7 @@ class Dataset:
                 notes.append(f"Labels {listed(alike)} look alike, and are separate classes.")
         return replace(
             self,
-            X=self.X[complete] if dropped else np.ascontiguousarray(self.X),
+            X=np.ascontiguousarray(self.X[complete] if dropped else self.X),
             y=None if self.y is None else self.y[complete],
             subjects=self.subjects[complete],
             dropped=dropped,

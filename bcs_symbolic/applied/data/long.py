@@ -69,7 +69,7 @@ def from_long(
         site_names: tuple[str, ...] = ("average" if rows.shape[1] > 1 else "1",)
     else:
         rows, site_names = _site_rows(table, ids, sites, first, drop_incomplete)
-    X = values.T[rows]
+    X = np.moveaxis(values.take(rows, axis=1), 0, -1)
     X[rows < 0] = 0  # a missing row is no empty cell
     empty = np.isnan(X)
     if empty.any() and not drop_incomplete:

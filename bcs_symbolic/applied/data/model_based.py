@@ -92,7 +92,8 @@ def debiased(rule: Rule) -> Estimate:
     spreads = np.sqrt(variances + _probit(rule.priors @ actual).var())
     low, high = ndtr(centre[-1] + spreads * ndtri([0.025, 0.975])).tolist()
     overall = float(rule.priors @ per_class)
-    return Estimate(per_class, (min(low, overall), max(high, overall)))
+    low = min(low, overall) if low > 2 * _TINY else 0.0
+    return Estimate(per_class, (low, max(high, overall)))
 
 
 def _probit(error: Floats | float) -> Floats:

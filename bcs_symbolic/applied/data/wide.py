@@ -1,5 +1,6 @@
 """Wide data: one row for each subject."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,11 +8,13 @@ import pandas as pd
 
 from bcs_symbolic.applied.data.columns import Source, Table
 from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import listed
+from bcs_symbolic.applied.data.csv_file import folded, listed
 from bcs_symbolic.applied.data.dataset import Dataset
 from bcs_symbolic.simulate import checks
 
 ORDERS = ("by-site", "by-variable")
+
+_ID = re.compile(r"(subject|patient|participant|animal|sample)?[ _.]?id|subject|patient")
 
 
 def from_wide(
@@ -44,6 +47,8 @@ def from_wide(
     table = Table(source, [label, subject], variables, ignore, encoding, decimal)
     labels = None if label is None else table.key(label)
     columns, values = table.variables()
+    if subject is None and variables is None:
+        _refuse_unnamed_ids(table, columns)
     layout = _layout(columns, u, order)
     if subject is None:
         subjects = np.array([table.place(row) for row in range(values.shape[1])], dtype=object)
@@ -73,6 +78,15 @@ def from_wide(
         columns=tuple(columns),
         notes=tuple(table.notes),
     ).finished(~empty.any(axis=1))
+
+
+def _refuse_unnamed_ids(table: Table, columns: list[str]) -> None:
+    """Ids taken for a variable, or a subject taken for several, would flatter every rule."""
+    accounted = set(map(folded, [*table.keys, *table.ignore]))
+    for j, name in enumerate(table.header):
+        unnamed = folded(name) not in accounted and _ID.fullmatch(folded(name))
+        if unnamed and (name in columns or not table.frame.iloc[:, j].is_unique):
+            raise ValueError(f"{name!r} looks like an id; name it as the `subject`, or `ignore` it")
 
 
 def _layout(columns: list[str], u: int, order: str | None) -> np.ndarray:
