@@ -59,6 +59,10 @@ def test_many_variables():
     check(((20, 20), 22, 1, 0, 3), runs=300)
 
 
+def test_the_leave_one_out_interval_covers_a_nearly_singular_rule():
+    assert study((20, 20), 34, 1, 0, 9, runs=300)[-1] >= 0.92
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("design", DESIGNS[::5], ids=str)
 def test_across_designs(design):

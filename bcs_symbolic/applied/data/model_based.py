@@ -1,12 +1,11 @@
 """Error estimates that assume normal classes with a common BCS covariance."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bcs_evaluators import ExpansionWarning, multiclass
+from bcs_evaluators import multiclass
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import (
     Signal,
@@ -15,10 +14,10 @@ from bcs_symbolic.applied.data.distances import (
     squared_distances,
 )
 from bcs_symbolic.applied.data.rule import Rule
+from bcs_symbolic.applied.planning import series
 from bcs_symbolic.applied.planning.bayes import MOST_CLASSES
 from bcs_symbolic.applied.planning.design import Design
-from bcs_symbolic.simulate import trained_rules
-from bcs_symbolic.simulate.orthant import rule_errors
+from bcs_symbolic.simulate import actual_errors
 
 _SPARE_DF = 8  # n - k - m; with fewer, the de-biased distances are too heavy-tailed to use
 FIRST_ORDER = 0.2  # the largest m / (n - k) for corrections that hold m fixed
@@ -78,9 +77,9 @@ def debiased(rule: Rule) -> Estimate:
     signal = Signal.of(rule)
     design = signal.design()
     actual = _actual_errors(design)
-    expected = _expected_errors(design)
-    if np.isnan(expected).any():
-        expected = actual.mean(axis=1)
+    expected, bound = series.errors(design, rule.sizes.astype(float))
+    if not np.isfinite(bound):  # the series cannot vouch for itself
+        expected = actual[:, :-1].mean(axis=0)
     shift, variance = _delta_method(signal)
     centre = _probit(np.append(expected, expected @ rule.priors)) + shift
     # E Φ(z + noise) = Φ(z / sqrt(1 + variance)), which the stretch undoes to first order.
@@ -89,7 +88,7 @@ def debiased(rule: Rule) -> Estimate:
     # limit speaks of stronger signals, so it takes their variance if that is larger.
     _, stronger = _delta_method(signal.raised(1))
     variances = np.array([max(variance[-1], stronger[-1]), variance[-1]])
-    spreads = np.sqrt(variances + _probit(rule.priors @ actual).var())
+    spreads = np.sqrt(variances + _probit(actual[:, -1]).var())
     low, high = ndtr(centre[-1] + spreads * ndtri([0.025, 0.975])).tolist()
     overall = float(rule.priors @ per_class)
     low = min(low, overall) if low > 2 * _TINY else 0.0
@@ -101,8 +100,8 @@ def _probit(error: Floats | float) -> Floats:
 
 
 def _actual_errors(design: Design) -> Floats:
-    """Each class's error under rules trained on simulated samples, (k, runs)."""
-    rules = trained_rules(
+    """The errors of rules trained on simulated samples, by class and overall, (runs, k + 1)."""
+    return actual_errors(
         mean_signal=design.mean_signal,
         contrast_signal=design.contrast_signal,
         n_variables=design.n_variables,
@@ -112,21 +111,6 @@ def _actual_errors(design: Design) -> Floats:
         runs=_RUNS,
         n_jobs=1,
     )
-    means, covariance = (np.moveaxis(x, 0, -1) for x in rules)
-    return rule_errors(means, covariance, np.random.default_rng(0), points=8)
-
-
-def _expected_errors(design: Design) -> Floats:
-    """The series, or NaN where it cannot vouch for itself."""
-    with warnings.catch_warnings(action="ignore", category=ExpansionWarning):
-        return multiclass.epmc(
-            n_variables=design.n_variables,
-            n_sites=design.n_sites,
-            sizes=design.sizes,
-            priors=design.priors,
-            d2_mean=squared_distances(design.mean_signal @ design.mean_signal.T).clip(0),
-            contrast_means=design.contrast_signal,
-        )
 
 
 def _delta_method(signal: Signal) -> tuple[Floats, Floats]:

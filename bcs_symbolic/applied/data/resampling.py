@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv, ndtr, ndtri
 from scipy.stats import norm
 
 from bcs_symbolic.applied.data.covariance import Floats, SingularError, batches
@@ -12,6 +12,7 @@ from bcs_symbolic.applied.data.rule import Block, Codes, Rule, Sample
 BOOTSTRAPS = 100
 # Shrunken rules are refitted up to this many subjects and multiplications: a few seconds.
 _REFIT_SUBJECTS, _REFIT_WORK = 1000, 2e10
+_ALWAYS_REFIT = 300  # with fewer subjects and many variables, the short cut is optimistic
 _SINGULAR = 1e10  # an update that inflates the precision this much has lost a dimension
 
 
@@ -24,7 +25,7 @@ def class_errors(scores: Floats, codes: Codes) -> Floats:
 def can_refit(sample: Sample) -> bool:
     n, _, m = sample.parts[0].shape
     work = n * m * sum(part.size + m * m for part in sample.parts)
-    return n <= _REFIT_SUBJECTS and work <= _REFIT_WORK
+    return (n <= _REFIT_SUBJECTS and work <= _REFIT_WORK) or n <= min(_ALWAYS_REFIT, 2 * m)
 
 
 def held_out_scores(sample: Sample, rule: Rule) -> Floats:
@@ -101,12 +102,30 @@ def effective_size(rule: Rule) -> float:
 def held_out_interval(error: float, rule: Rule) -> tuple[float, float]:
     """A 95% interval for the actual error, from the leave-one-out error alone.
 
-    Held-out mistakes are correlated, because each subject helps to train the others' rules.
-    For normal scores that adds at most φ(z)²/n to the binomial variance, where Φ(z) is the error.
+    These are Jeffreys' limits, widened twice. Held-out mistakes are correlated, because each
+    subject helps to train the others' rules; for normal scores that adds up to φ(z)²/n to the
+    variance, where Φ(z) is the error. And a nearly singular covariance makes the rule unstable.
     """
     excess = norm.pdf(ndtri(error)) ** 2 / (error * (1 - error)) if 0 < error < 1 else 0
-    trials = effective_size(rule) / (1 + excess)
-    # Jeffreys' limits. Without a signal leave-one-out can run far above chance; the rule does not.
-    rates = np.array([min(error, 1 - rule.priors.max()), error])
-    low, high = betaincinv(rates * trials + 0.5, (1 - rates) * trials + 0.5, [0.025, 0.975])
+    trials, chance = effective_size(rule) / (1 + excess), 1 - rule.priors.max()
+    # Without a signal leave-one-out can run far above chance; the rule itself does not.
+    rates = np.array([min(error, chance)] * 2 + [error] * 2)
+    quantiles = betaincinv(
+        rates * trials + 0.5, (1 - rates) * trials + 0.5, [0.025, 0.5, 0.5, 0.975]
+    )
+    limits, centres = ndtri(quantiles[[0, 3]]), ndtri(quantiles[1:3])
+    lead = (ndtri(chance) - centres).clip(0)
+    swing = lead * np.expm1(ndtri([0.975, 0.025]) * _instability(rule.blocks[0]))
+    low, high = ndtr(centres + np.hypot(limits - centres, swing) * [-1, 1])
     return float(min(low, error)), float(max(high, error))
+
+
+def _instability(block: Block) -> float:
+    """The standard deviation of the log ratio of the held-out and actual leads over chance.
+
+    With q spare degrees of freedom, each lead varies like the root of a χ²(q + 1), to the extent
+    that noise in the covariance sets the rule's direction. Simulation shows them moving in
+    opposite directions, so the deviations add.
+    """
+    m = block.means.shape[2]
+    return 0.0 if block.shrinkage else float(np.sqrt(2 * m / block.df / (block.df - m + 1)))
