@@ -21,7 +21,10 @@ from .elementwise import ARRAYS
 from .normal_cdf import Floats
 from .normal_derivatives import cdf_derivatives
 
-_COINCIDENT = "two class means coincide, so the Bayes rule has no boundary to expand about"
+_COINCIDENT = (
+    "two class means coincide, so the Bayes rule has no boundary to expand about. "
+    "bcs_symbolic.expected_error simulates the actual error"
+)
 _SINGULAR = (
     "the means lie in fewer than k - 1 dimensions, so sigma has no inverse and the paper's basis "
     "does not exist; `rates` needs none"
@@ -56,16 +59,12 @@ def _eye_and_ones(l: int) -> tuple[Floats, Floats]:
     return np.eye(l)[..., None, None], np.ones((l, 1, 1))
 
 
-def _every_class(designs: Designs) -> Frames:
-    return frames(designs, range(designs.sizes.shape[1]))
-
-
 def rates(record: Any, first_order: Callable, *arguments: Any) -> Any:
     *design, order = arguments
     order = None if order is None else checked_order(order, 1)
 
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
-        view = _every_class(designs)
+        view = frames(designs)
         bayes, *slopes = _bayes_slopes(designs, view, 0 if order == 0 else 4)
         terms = [0 * bayes] * 6
         if order != 0:
@@ -73,22 +72,21 @@ def rates(record: Any, first_order: Callable, *arguments: Any) -> Any:
         means, variances = np.array(terms[:3]) + bayes, np.array(terms[3:])
         doubts = _coincident(designs).astype(int)
         if order is None:
-            found = trust.rate_doubts(designs, view, bayes, slopes, terms)
+            found = trust.rate_doubts(designs, view, [bayes, *slopes], np.array(terms))
             doubts = np.where(doubts, doubts, found + (found > 0))
             kept = np.where(doubts, np.nan, 1.0)[:, None]
             means, variances = kept * means.clip(0, 1), kept * variances.clip(0, 0.25)
         return [bayes, *means, *variances], doubts
 
-    return record(*over_designs(read(*design), compute, [_COINCIDENT, *trust.RATE_DOUBTS]))
+    return record(*over_designs(read(*design), compute, [_COINCIDENT, *trust.DOUBTS]))
 
 
 def corrections(record: Any, formula: Callable, *design: Any) -> Any:
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
-        view = _every_class(designs)
+        view = frames(designs)
         _, *slopes = _bayes_slopes(designs, view, 4)
-        return formula(ARRAYS, *_constants(designs, view), view.sigma, *slopes), _coincident(
-            designs
-        )
+        biases = formula(ARRAYS, *_constants(designs, view), view.sigma, *slopes)
+        return biases, _coincident(designs)
 
     return record(*over_designs(read(*design), compute, [_COINCIDENT]))
 
@@ -96,7 +94,7 @@ def corrections(record: Any, formula: Callable, *design: Any) -> Any:
 def expansion(record: Any, formula: Callable, *design: Any) -> Any:
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
         l = designs.sizes.shape[1] - 1
-        view = frames(designs, [l])
+        view = frames(designs, slice(l, None))
         eigenvalues, vectors = np.linalg.eigh(indices_last(view.sigma))
         singular = eigenvalues[:, 0, 0] <= 1e-10 * eigenvalues[:, 0, -1]
         inverse = indices_first(vectors / eigenvalues[..., None, :] @ vectors.mT)
@@ -108,6 +106,25 @@ def expansion(record: Any, formula: Callable, *design: Any) -> Any:
     return record(*over_designs(read(*design), compute, [_SINGULAR]))
 
 
+def _contrast_signal(designs: Designs, view: Frames) -> tuple[Floats, Floats]:
+    """tr(A B') and tr(A B' C D'), for differences of class means as contrasts x variables."""
+    count, k, contrasts, variables = designs.contrast_means.shape
+    l, side = k - 1, min(contrasts, variables)
+    sigma, gram = np.zeros((l, l, count, k)), np.zeros((l, l, l, l, count, k))
+    if not side:
+        return sigma, gram
+    means = designs.contrast_means if side == contrasts else designs.contrast_means.mT
+    # Class by class, and with the long axis summed first, no array outgrows the input by much.
+    for own, others in enumerate(view.others.T):
+        shifts = means[:, others] - means[:, own, None]
+        products = shifts[:, :, None] @ shifts[:, None].mT
+        sigma[..., own] = products.trace(axis1=3, axis2=4).transpose(1, 2, 0)
+        rows, columns = (x.reshape(count, l * l, side * side) for x in (products, products.mT))
+        traces = (rows @ columns.mT).reshape(count, l, l, l, l)
+        gram[..., own] = np.einsum("nabcd->abcdn" if side == contrasts else "nbcda->abcdn", traces)
+    return sigma, gram
+
+
 def _blocks(designs: Designs, view: Frames) -> list[tuple]:
     """For the mean block and the contrasts: m, r, q, the sizes, sigma and the four-index gram."""
     m, total = designs.n_variables[:, None], designs.sizes.sum(axis=1)[:, None]
@@ -117,17 +134,7 @@ def _blocks(designs: Designs, view: Frames) -> list[tuple]:
     ]
     if (designs.n_sites > 1).any():
         r = designs.n_sites[:, None] - 1
-        # shifts[design, class, other] is the difference of their means, as variables x contrasts.
-        means = designs.contrast_means.mT
-        shifts = means[:, view.others.T] - means[:, :, None]
-        if means.shape[2] < means.shape[3]:
-            products = shifts[:, :, :, None] @ shifts[:, :, None].mT
-            gram = np.einsum("nkbcxy,nkdayx->abcdnk", products, products, optimize=True)
-        else:
-            products = shifts[:, :, :, None].mT @ shifts[:, :, None]
-            gram = np.einsum("nkabxy,nkcdyx->abcdnk", products, products, optimize=True)
-        sigma = np.einsum("nkaxy,nkbxy->abnk", shifts, shifts)
-        blocks.append((m, r, r * total - m, *sizes, sigma, gram))
+        blocks.append((m, r, r * total - m, *sizes, *_contrast_signal(designs, view)))
     return blocks
 
 
@@ -136,7 +143,7 @@ def epmc(limit: Callable, correction: Callable, *arguments: Any) -> Floats:
     order = None if order is None else checked_order(order, 1)
 
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
-        view, l = _every_class(designs), designs.sizes.shape[1] - 1
+        view, l = frames(designs), designs.sizes.shape[1] - 1
         blocks = _blocks(designs, view)
         shares = [limit(ARRAYS, *_eye_and_ones(l), *block[:-1]) for block in blocks]
         limits, cov = (np.sum(share, axis=0) for share in zip(*shares, strict=True))
@@ -145,12 +152,13 @@ def epmc(limit: Callable, correction: Callable, *arguments: Any) -> Floats:
         term = np.sum([correction(ARRAYS, l, *b, *slopes) for b in blocks if slopes], axis=0)
         error, doubts = 1 - rate - term, np.zeros(len(rate), int)
         if order is None:
-            doubts = trust.error_doubts(designs, limits, cov, rate, term)
+            sigma = np.sum([block[-2] for block in blocks], axis=0)
+            doubts = trust.error_doubts(designs, view, sigma, limits, cov, term)
             error = np.where(doubts[:, None], np.nan, error.clip(0, 1))
         return [error], doubts
 
     batch = read(d2_mean, sizes, n_variables, priors, n_sites, contrast_means, "d2_mean")
-    return over_designs(batch, compute, trust.ERROR_DOUBTS)[0]
+    return over_designs(batch, compute, trust.DOUBTS)[0]
 
 
 def normal_cdf(limits: Any, cov: Any, order: Any) -> Any:

@@ -1,25 +1,148 @@
-"""When the first-order k-class formulas can be trusted."""
+"""When the first-order k-class formulas can be trusted.
+
+Each guard estimates the remainder as the Euclidean norm of several symptoms, since any one of them
+can vanish by accident. The weights are empirical: they refuse, with a margin, every design seen to
+fail in random sweeps and in searches for the worst miss. `bcs-symbolic validate` sweeps afresh.
+
+A class has one boundary with each other class, z standard deviations from its mean. The boundary's
+wobble is roughly the variance of z over training sets, and its vagueness is the relative variance
+of the estimated distance between the two classes.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from .class_designs import Designs, Frames
-from .normal_cdf import Floats
+from .class_designs import Designs, Frames, indices_last
+from .normal_cdf import Floats, normal_cdf
 
-RATE_DOUBTS = ("the samples are too small for a first-order expansion",)
-ERROR_DOUBTS = ("the samples are too small for a first-order series",)
+_RATE_TOLERANCE = 0.02
+_ERROR_TOLERANCE = 0.005
+
+DOUBTS = tuple(
+    f"{cause}. bcs_symbolic.expected_error simulates the actual error; order=1 gives the raw sum"
+    for cause in (
+        "two class means are too close for these samples to fix the direction between them",
+        "the samples are too small for this many variables",
+        "two boundaries of a class nearly coincide, so its rate has a kink that the series misses",
+        "the rule varies too much between training sets for a first-order series",
+    )
+)
+
+Symptoms = Sequence[Sequence[Floats]]  # for each of DOUBTS, arrays of (designs, classes)
+
+
+def _doubts(symptoms: Symptoms, tolerance: float) -> np.ndarray:
+    """0 for a design that passes, or else the number from 1 of its doubt.
+
+    The specific doubts come first, so name the first that would refuse alone, if any would.
+    """
+    squares = np.array([np.square(same_cause).sum(axis=0) for same_cause in symptoms])
+    passes = (squares.sum(axis=0) <= tolerance**2).all(axis=1)
+    return np.where(passes, 0, 1 + np.minimum(squares, tolerance**2).max(axis=2).argmax(axis=0))
+
+
+def _diagonal(matrix: Floats) -> Floats:
+    return np.einsum("ii...->i...", matrix)
+
+
+def _pooled_df(designs: Designs) -> Floats:
+    return designs.sizes.sum(axis=1, keepdims=True) - designs.sizes.shape[1]
+
+
+def _reach(z_squared: Floats, wobble: Floats) -> Floats:
+    """The density, relative to its peak, that a boundary meets as it wobbles."""
+    return np.exp(-z_squared / (2 + 2 * wobble))
+
+
+def _kink(limits: Floats, cov: Floats, wobble: Floats) -> Floats:
+    """The size of what F's derivatives miss where two nearly parallel boundaries can cross."""
+    first, second = np.nonzero(np.tri(len(cov), k=-1))
+    sd = np.sqrt(_diagonal(cov))
+    z, correlation = limits / sd, cov[first, second] / (sd[first] * sd[second])
+    gap, joint = z[first] - np.sign(correlation) * z[second], wobble[first] + wobble[second]
+    blur = 2 * np.maximum(1 - abs(correlation), 0) + joint
+    density = _reach(np.minimum(z[first] ** 2, z[second] ** 2), joint) / np.sqrt(1 + joint)
+    size = joint * joint / (blur * np.sqrt(blur)) * np.exp(-gap * gap / (2 * blur))
+    return (density * size).max(axis=0, initial=0)
+
+
+def _bend(derivatives: Sequence[Floats], limits: Floats, cov: Floats, *change: Floats) -> Floats:
+    """F at new limits and covariance, less its tangent along their first-order changes."""
+    rate, gradient, hessian = derivatives[:3]
+    tangent = (gradient * change[0]).sum(axis=0) + (hessian * change[1]).sum(axis=(0, 1)) / 2
+    return normal_cdf(indices_last(limits), indices_last(cov)) - rate - tangent
+
+
+def _rate_symptoms(
+    designs: Designs, view: Frames, derivatives: Sequence[Floats], terms: Floats
+) -> Symptoms:
+    sigma, log_odds, d2 = view.sigma, view.log_odds, _diagonal(view.sigma)
+    eye, own = np.eye(len(sigma))[..., None, None], 1 / view.own_size
+    noise, imbalance = view.size_reciprocal + own, view.size_reciprocal - own
+    # An estimated difference of means errs both ways along itself. Each further variable lengthens
+    # it and inflates the estimated precision, and those effects can be summed to all orders.
+    n, further = _pooled_df(designs), designs.n_variables[:, None] - 1
+    spare, added = n - further, further * (own + eye * view.size_reciprocal)
+    gain, excess, length = n / spare, further / n, d2 + further * noise
+    limits, cov = gain * (d2 + further * imbalance) / 2 - log_odds, gain**3 * (sigma + added)
+    shift = (excess * d2 + further * imbalance) / 2
+    actual = _bend(derivatives, limits, cov, shift, 3 * excess * sigma + added)
+
+    wobble = noise / 4 + d2 / (4 * spare) + log_odds**2 / d2 * (noise / d2 + 2 / spare)
+    jitter = eye * d2 * wobble
+    apparent = _bend(
+        derivatives,
+        gain * length / 2 - log_odds,
+        gain * (1 - own) * (sigma + added) + jitter,
+        (excess * d2 + further * noise) / 2,
+        (excess - own) * sigma + added + jitter,
+    )
+
+    bayes_limits, term = d2 / 2 - log_odds, abs(terms[:3]).max(axis=0)
+    reach = _reach(np.minimum(bayes_limits**2 / d2, limits**2 / _diagonal(cov)), wobble)
+    vagueness = noise / (length + noise)
+    reversal, noisiest = reach * vagueness, noise.max(axis=0)
+    return (
+        [
+            0.2 * (reversal * vagueness).max(axis=0),
+            0.63 * (reversal * vagueness / length).max(axis=0),
+            7 * (reversal * abs(imbalance) / np.sqrt(length)).max(axis=0),
+        ],
+        [3.8 * actual, 0.12 * (reach * np.minimum(wobble, 1) ** 2).max(axis=0)],
+        [0.17 * _kink(bayes_limits, sigma, wobble)],
+        [1.1 * apparent, 5 * term**2, term * noisiest * (1.1 + noisiest), 125 * terms[3] ** 2],
+    )
 
 
 def rate_doubts(
-    designs: Designs, view: Frames, bayes: Floats, slopes: Sequence[Floats], terms: Sequence[Floats]
+    designs: Designs, view: Frames, derivatives: Sequence[Floats], terms: Floats
 ) -> np.ndarray:
-    """For each design, 0 or the number from 1 of its cause in `RATE_DOUBTS`."""
-    return (np.abs(terms[:3]).max(axis=(0, 2)) > 0.05).astype(int)
+    """Judge `rates` by F and its derivatives, and the 1/N terms of the means and variances."""
+    return _doubts(_rate_symptoms(designs, view, derivatives, terms), _RATE_TOLERANCE)
+
+
+def _error_symptoms(
+    designs: Designs, view: Frames, sigma: Floats, limits: Floats, cov: Floats, term: Floats
+) -> Symptoms:
+    spare = np.maximum(_pooled_df(designs) - designs.n_variables[:, None], 0.5)
+    values = (designs.n_variables * designs.n_sites)[:, None]
+    noise = view.size_reciprocal + 1 / view.own_size
+    vagueness = 1 / (_diagonal(sigma) / noise + 2 * values)
+    z_squared, vaguest = limits**2 / _diagonal(cov), vagueness.max(axis=0)
+    wobble = noise / 2 + (1 + z_squared) * (vagueness + 2 / spare)
+    reach = _reach(z_squared, wobble)
+    return (
+        [1.2 * vaguest**2, 9 * term * vaguest, 0.4 * (reach * vagueness * noise).max(axis=0)],
+        [0.035 * (reach * np.minimum(wobble, 1) ** 2).max(axis=0)],
+        # Order 0 already rounds a kink off, and the better the more values a subject has.
+        [0.12 * _kink(limits, cov, wobble) / values],
+        [32 * term**2],
+    )
 
 
 def error_doubts(
-    designs: Designs, limits: Floats, cov: Floats, rate: Floats, term: Floats
+    designs: Designs, view: Frames, sigma: Floats, limits: Floats, cov: Floats, term: Floats
 ) -> np.ndarray:
-    """For each design, 0 or the number from 1 of its cause in `ERROR_DOUBTS`."""
-    return (np.abs(term).max(axis=1) > 0.01).astype(int)
+    """Judge `epmc` by the blocks' total signal, the scores' law at order 0, and order 1's term."""
+    return _doubts(_error_symptoms(designs, view, sigma, limits, cov, term), _ERROR_TOLERANCE)

@@ -1,0 +1,82 @@
+"""Designs with k classes, in the terms of each evaluator and simulator, and random ones."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from .designs import Arguments
+
+
+class Population(NamedTuple):
+    """Whitened class means, (k, variables) and (k, contrasts, variables), and the samples."""
+
+    means: Any
+    sizes: Any
+    priors: Any = None
+    n_sites: int = 1
+    contrasts: Any = None
+
+    @property
+    def n_variables(self) -> int:
+        return np.shape(self.means)[1]
+
+    def for_study(self) -> Arguments:
+        return {"means": self.means, "sizes": self.sizes, "priors": self.priors}
+
+    def for_rates(self) -> Arguments:
+        return self._samples() | {"d2": squareform(pdist(self.means, "sqeuclidean"))}
+
+    def for_epmc(self) -> Arguments:
+        signal = {"d2_mean": self.for_rates()["d2"], "contrast_means": self.contrasts}
+        return self._samples() | signal | {"n_sites": self.n_sites}
+
+    def for_class_errors(self) -> Arguments:
+        signal = {"mean_signal": self.means, "contrast_signal": self.contrasts}
+        return self._samples() | signal | {"n_sites": self.n_sites}
+
+    def _samples(self) -> Arguments:
+        return {"n_variables": self.n_variables, "sizes": self.sizes, "priors": self.priors}
+
+
+def ordinary_population(rng: np.random.Generator) -> Population:
+    """2 to 5 classes of 25 to 100 in up to 5 variables; the nearest pair has D^2 from 1 to 4."""
+    k = rng.integers(2, 6)
+    means = rng.normal(size=(k, rng.integers(1, 6)))
+    means *= 2 ** rng.uniform() / pdist(means).min()
+    return Population(means, np.round(25 * 4 ** rng.random(k)), rng.dirichlet(np.full(k, 10)))
+
+
+def extreme_population(rng: np.random.Generator) -> Population:
+    """Classes down to one, up to n - k variables, grids, close pairs, ties and lopsided priors."""
+    k = rng.choice([2, 2, 3, 3, 3, 4, 4, 5, 6, 8])
+    sizes = np.ceil(150 ** rng.uniform(0.2, 1) * rng.choice([1, 2, 20]) ** -rng.random(k))
+    sizes[0] += 1
+    n_variables = int(min(sizes.sum() - k + 1, 40) ** rng.uniform())
+    rank = int(rng.integers(1, min(n_variables, k - 1) + 1))
+    points = rng.normal(size=(k, rank))
+    if rng.uniform() < 0.25:
+        side = int(np.ceil(k ** (1 / rank)))
+        points = np.array(np.unravel_index(range(k), [side] * rank), dtype=float).T
+    points *= rng.choice([4, 40]) ** rng.uniform(-0.5, 1)
+    if rng.uniform() < 0.2:
+        points[1] = points[0] + rng.normal(size=rank) * 100 ** -rng.uniform()
+    log_priors = rng.normal(size=k) * rng.choice([0, 0.4, 4])
+    if rng.uniform() < 0.15:  # every boundary passes through one point
+        log_priors = ((points - points.mean(axis=0) - rng.normal(size=rank)) ** 2).sum(axis=1) / 2
+    priors = np.exp(np.maximum(log_priors - log_priors.max(), -60))
+    means = np.pad(points, [(0, 0), (0, n_variables - rank)])
+    return Population(means, sizes, priors / priors.sum())
+
+
+def with_sites(rng: np.random.Generator, population: Population) -> Population:
+    """Up to 200 sites, with part of the signal moved to two contrasts at most."""
+    n_sites = int(200 ** rng.uniform(-0.3, 1))
+    if n_sites < 2:
+        return population
+    shares = rng.dirichlet(np.ones(min(n_sites, 3)))
+    turns = np.linalg.qr(rng.normal(size=(len(shares), *[population.n_variables] * 2)))[0]
+    blocks = np.sqrt(shares)[:, None, None] * (population.means @ turns)
+    return population._replace(
+        means=blocks[0], n_sites=n_sites, contrasts=blocks[1:].swapaxes(0, 1)
+    )
