@@ -7,6 +7,7 @@ from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.noise import lattice_points
 
 _TINY = 1e-300
+_MOST_FLOATS = 2**22  # in one array; a run of k classes holds k^3
 
 
 def rule_errors(means: Array, covariance: Array, rng: np.random.Generator, points: int) -> Array:
@@ -14,6 +15,11 @@ def rule_errors(means: Array, covariance: Array, rng: np.random.Generator, point
 
     Exact for two classes; otherwise unbiased, from `points` lattice points a run.
     """
+    if (runs := means.shape[-1]) > 1 and len(means) ** 3 * runs > _MOST_FLOATS:
+        halves = slice(runs // 2), slice(runs // 2, None)
+        return np.hstack(
+            [rule_errors(means[..., h], covariance[..., h], rng, points) for h in halves]
+        )
     own = np.arange(len(means))
     rivals = (own + own[1:, None]) % len(own)
     margins = means[own, own] - means[own, rivals]

@@ -1,5 +1,6 @@
 """The sizes that keep a design's proportions."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,8 +30,8 @@ class Allocation:
 
     def first_step(self, dimension: int) -> int:
         """The first step that can estimate a covariance matrix of this order."""
-        steps = np.arange(1, dimension + 2)
-        return int(steps[np.argmax(self.sizes(steps).sum(axis=1) - len(self.shares) >= dimension)])
+        needed = dimension + len(self.shares)
+        return bisect_left(range(needed), needed, lo=1, key=lambda step: self.sizes(step).sum())
 
     @property
     def last_step(self) -> int:

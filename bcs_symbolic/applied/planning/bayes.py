@@ -9,7 +9,7 @@ from bcs_symbolic.simulate.orthant import rule_errors
 MOST_CLASSES = 8  # that the generated evaluators take
 
 _COINCIDENT = 1e-20
-_POINTS, _SHIFTS = 256, 64  # of the lattice rule beyond MOST_CLASSES
+_POINTS, _SHIFTS = 2048, 8  # of the lattice rule beyond MOST_CLASSES
 
 
 def bayes_errors(d2: Array, priors: Array) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 from bcs_symbolic.applied.planning import series
 from bcs_symbolic.applied.planning.design import Design
 from bcs_symbolic.applied.planning.simulator import Simulator
-from bcs_symbolic.simulate import Estimate
 from bcs_symbolic.simulate.checks import Array
 
 METHODS = ("auto", "series", "simulate")
@@ -57,9 +56,6 @@ def free_rule_error(design: Design, simulator: Simulator, method: str = "auto") 
             raise ValueError(f'{series.obstacle(design)}; method "auto" simulates such designs')
     estimate = simulator.errors(design)
     errors = estimate.mean[:-1].clip(0, 1)
-    return ExpectedError(errors, float(errors @ design.priors), margin(estimate), "simulate")
-
-
-def margin(estimate: Estimate) -> float:
-    """3.5 standard errors, and an allowance for training sets too rare to have been drawn."""
-    return float(3.5 * estimate.standard_error.max() + 2 / estimate.runs)
+    # The second term allows for training sets too rare to have been drawn.
+    margin = float(3.5 * estimate.standard_error.max() + 2 / estimate.runs)
+    return ExpectedError(errors, float(errors @ design.priors), margin, "simulate")

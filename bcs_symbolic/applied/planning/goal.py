@@ -19,7 +19,7 @@ class Goal:
     @classmethod
     def read(cls, target: ArrayLike, assurance: float | None, k: int) -> "Goal":
         limits = checks.real(
-            "target", target, 0 if np.isscalar(target) else min(np.ndim(target), 1)
+            "target", target, int(np.iterable(target) and not isinstance(target, str))
         )
         if limits.ndim and len(limits) != k:
             raise ValueError(
@@ -31,9 +31,12 @@ class Goal:
             raise ValueError(f"assurance must be a chance from 0.001 to 0.999, got {assurance}")
         return cls(limits.reshape(-1), None if assurance is None else float(assurance))
 
+    def limited(self, values: Array) -> Array:
+        """Of values (..., k + 1), each class's and then the overall one, those that have limits."""
+        return values[..., -1:] if len(self.limits) == 1 else values[..., :-1]
+
     def excess(self, errors: Array) -> Array:
-        """How far errors (..., k + 1), each class's and then the overall one, exceed each limit."""
-        return (errors[..., -1:] if len(self.limits) == 1 else errors[..., :-1]) - self.limits
+        return self.limited(errors) - self.limits
 
     def __str__(self) -> str:
         limits = ", ".join(f"{limit:g}" for limit in self.limits)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bcs_symbolic.applied.planning import series
 from bcs_symbolic.applied.planning.allocation import Allocation
@@ -47,12 +47,15 @@ def learning_curve(
     axes, totals = figure.subplots(), sizes.sum(axis=1)
     axes.plot(totals, errors @ design.priors, color="black", linewidth=2.5, label="overall")
     for index, column in enumerate(errors.T):
-        axes.plot(totals, column, linewidth=1.2, label=f"class {index + 1}")
-    axes.axhline(seen.bayes_error, color="grey", linestyle=":", label="Bayes error")
+        # Staggered marks keep apart classes whose curves coincide.
+        marks = {"marker": "o", "markersize": 4, "markevery": (index, design.n_classes)}
+        axes.plot(totals, column, linewidth=1, label=f"class {index + 1}", **marks)
+    axes.plot(totals[[0, -1]], [seen.bayes_error] * 2, ":", color="grey", label="Bayes error")
     for index, limit in enumerate(sorted(set(limits) - {1})):
-        axes.axhline(limit, color="crimson", linestyle="--", label=None if index else "target")
+        label = None if index else "target"
+        axes.plot(totals[[0, -1]], [limit] * 2, "--", color="crimson", label=label)
     axes.axvline(sum(design.sizes), color="grey", linewidth=0.8, label="this design")
-    axes.set(ylabel="expected error", title=f"{_title(design, rule)}, u = {design.n_sites}")
+    axes.set(ylabel="expected error", title=f"{_title(design, rule)}, sites: {design.n_sites}")
     _subject_axis(axes)
     figure.legend(loc="outside right upper", frameon=False)
     return figure
@@ -94,7 +97,7 @@ def site_map(
 def _sizes_around(design: Design, count: int) -> Array:
     allocation, own = Allocation(design.sizes), min(design.sizes)
     least = max(allocation.first_step(design.n_variables), own // _REACH)
-    steps: NDArray = np.geomspace(least, _REACH * own, count).round()
+    steps = np.geomspace(least, _REACH * own, count).round()
     return allocation.sizes(np.union1d(steps, [own]))
 
 
@@ -106,12 +109,12 @@ def _sketch(design: Design, rule: str, sizes: Array, simulator: Simulator) -> Ar
         seen = design.under(rule, sizes[-1])
         errors[valid], bounds = series.errors(seen, sizes[valid])
         for index in valid[bounds > _VISIBLE]:
-            errors[index] = simulator.pilot(seen.with_sizes(sizes[index])).mean[:-1]
+            errors[index] = next(simulator.pilots(seen.with_sizes(sizes[index]))).mean[:-1]
     return errors
 
 
 def _title(design: Design, rule: str) -> str:
-    return f"The {rule} rule: {design.n_classes} classes, m = {design.n_variables}"
+    return f"The {rule} rule. Variables: {design.n_variables}"
 
 
 def _subject_axis(axes: "Axes") -> None:

@@ -19,12 +19,10 @@ _RUNG_RATIO = 1.25
 
 def first_step_meeting(curve: Curve) -> int | None:
     start = curve.allocation.first_step(curve.design.n_variables)
-    if curve[start].meets:
-        return start
     rungs = [start]
     while rungs[-1] < curve.allocation.last_step:
         rungs.append(start + 1 + int(_RUNG_RATIO * (rungs[-1] - start)))
-    return _scan(curve, rungs, np.zeros(1))
+    return start if curve[start].meets else _scan(curve, rungs, np.zeros(1))
 
 
 def _scan(curve: Curve, steps: Sequence[int], fall: Array) -> int | None:
@@ -61,8 +59,12 @@ def _may_meet(curve: Curve, low: int, high: int, fall: Array) -> bool:
 def _wobble(curve: Curve, step: int) -> float:
     """The most by which rounding the sizes moves an error, from this step on.
 
-    One subject shifts a score by m u / (2 n^2), against noise of at least sqrt(m u / n).
+    One subject shifts a score by m u / (2 n^2), in a score variance of at least d2 + m u / n.
     """
     if not curve.allocation.rounds:
         return 0.0
-    return 0.4 * (curve.design.n_variables * curve.design.n_sites / step**3) ** 0.5
+    design, limits = curve.design, curve.goal.limits
+    noise = design.n_variables * design.n_sites / step
+    closest = np.sort(design.d2, axis=1)[:, 1].min()
+    density = min(0.4, 10 * limits[limits < 1].max())
+    return density * noise / step / (closest + noise) ** 0.5

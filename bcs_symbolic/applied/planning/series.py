@@ -77,7 +77,8 @@ def _two_classes(design: Design, sizes: Array) -> tuple[Array, Array]:
     )
     values = (second + _LAST_WEIGHT * (third - second)).clip(0, 1)
     covariance, direction, exposure = _smallness(design, sizes, values)
-    by_pair = covariance**4 * (6 + 250 * exposure) + direction**4 * (150 + 500 * exposure)
+    scale = 20 * covariance**2 + 30 * direction**2
+    by_pair = 6 * covariance**4 + 150 * direction**4 + exposure * scale**2
     return values, 0.5 * abs(third - second).max(axis=-1) + by_pair[..., 0]
 
 
@@ -96,7 +97,8 @@ def _many_classes(design: Design, sizes: Array) -> tuple[Array, Array]:
     )
     values = first.clip(0, 1)
     covariance, direction, exposure = _smallness(design, sizes, values)
-    by_pair = covariance**2 * (2 + 4 * exposure) + direction**2 * (0.3 + 2 * exposure)
+    scale = 2.2 * covariance + 1.6 * direction
+    by_pair = 2 * covariance**2 + 0.3 * direction**2 + exposure * scale**2
     # Among nearly collinear classes, one that seldom wins can lose its region altogether.
     squeeze = 0.7 * _thinness(design, sizes) ** 2 * values.max(axis=-1) ** 4
     terms = 3 * abs(first - limit).max(axis=-1) ** 2 + 0.01 / sizes.min(axis=-1) ** 2

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Self
 
 from bcs_symbolic.applied.planning.design import Design
@@ -14,7 +16,10 @@ if TYPE_CHECKING:
 _PATIENCE = 1.0  # seconds before the bar appears
 # Training sets rare enough to be absent from this many cannot move an error by 0.001.
 _LEAST_RUNS = 2**14
-_PILOT_RUNS = 2**12
+
+
+def _tolerance(design: Design) -> float:
+    return 1e-4 if design.n_classes == 2 else 2e-4
 
 
 class Simulator:
@@ -36,12 +41,17 @@ class Simulator:
 
     def errors(self, design: Design) -> Estimate:
         """Each class's expected error and the overall one, five standard errors inside 0.001."""
-        tolerance = 1e-4 if design.n_classes == 2 else 2e-4
-        return class_errors(**self._arguments(design), tolerance=tolerance, least_runs=_LEAST_RUNS)
+        arguments = self._arguments(design)
+        return class_errors(**arguments, tolerance=_tolerance(design), least_runs=_LEAST_RUNS)
 
-    def pilot(self, design: Design) -> Estimate:
-        """A quick look at `errors`."""
-        return class_errors(**self._arguments(design), runs=_PILOT_RUNS)
+    def pilots(self, design: Design) -> Iterator[Estimate]:
+        """Ever closer looks at `errors`, each with at most a quarter of its runs."""
+        runs = _LEAST_RUNS // 4
+        while True:
+            yield (pilot := class_errors(**self._arguments(design), runs=runs))
+            if pilot.standard_error.max() < 4 * _tolerance(design):
+                return
+            runs *= 4
 
     def actual_errors(self, design: Design, runs: int) -> Array:
         return actual_errors(**self._arguments(design), runs=runs)
@@ -49,12 +59,7 @@ class Simulator:
     def _arguments(self, design: Design) -> dict[str, Any]:
         label = f"Simulating {sum(design.sizes):,} subjects"
         return {
-            "n_variables": design.n_variables,
-            "n_sites": design.n_sites,
-            "sizes": design.sizes,
-            "priors": design.priors,
-            "mean_signal": design.mean_signal,
-            "contrast_signal": design.contrast_signal,
+            **asdict(design),
             "n_jobs": self._n_jobs,
             "progress": lambda done, planned: self._show(label, done, planned),
         }

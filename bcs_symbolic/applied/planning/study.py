@@ -41,8 +41,8 @@ class Study:
         varying = float(checks.real("the varying share", self.varying, 0, 0))
         if not self.allows(u):
             raise ValueError(
-                f"the correlation between {u} sites must be above {-1 / max(u - 1, 1):.3g} and "
-                f"below 1, got {rho:g}"
+                f"the correlation must be above {-1 / max(u - 1, 1):.3g} and below 1 when the "
+                f"number of sites is {u}, got {rho:g}"
             )
         if varying > 1:
             raise ValueError(f"the varying share must be at most 1, got {varying:g}")

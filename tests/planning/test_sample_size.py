@@ -1,0 +1,154 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+from bcs_symbolic import Design, Study, cheapest_mix, expected_error, sample_size, target_chance
+from bcs_symbolic.simulate import trained_rules
+
+PLAIN = Design.two_class(n_variables=10, n_sites=4, sizes=(20, 20), d2_mean=3, d2_contrast=1)
+
+
+def errors_by_step(design, last, rule="free"):
+    """{sizes: (each class's error, overall)} at every valid step of the allocation."""
+    table = {}
+    for step in range(1, last + 1):
+        sizes = tuple(int(step * size / min(design.sizes) + 0.5) for size in design.sizes)
+        if sum(sizes) - len(sizes) >= design.rule_dimension(rule):
+            answer = expected_error(design.with_sizes(sizes), rule=rule)
+            table[sizes] = np.append(answer.per_class, answer.overall)
+    return table
+
+
+def first_meeting(table, target):
+    part = slice(-1) if np.ndim(target) else slice(-1, None)
+    return next(sizes for sizes, errors in table.items() if (errors[part] <= target).all())
+
+
+@pytest.mark.parametrize("rule", ["free", "constant", "flat"])
+def test_agrees_with_trying_every_size(rule):
+    design = Design.two_class(n_variables=4, n_sites=2, sizes=(15, 10), d2_mean=3, d2_contrast=1)
+    table = errors_by_step(design, 60, rule)
+    for errors in list(table.values())[::6]:
+        for target in (errors[-1], errors[:-1], [1, errors[1] + 1e-4]):
+            assert sample_size(design, target=target, rule=rule).sizes == first_meeting(
+                table, target
+            )
+
+
+def test_a_class_can_dip_below_its_bayes_error_and_rise_again():
+    design = Design.two_class(n_variables=10, n_sites=2, sizes=(40, 10), d2_mean=1)
+    table = errors_by_step(design, 60)
+    least = min(errors[0] for errors in table.values())
+    curve = [errors[0] for errors in table.values()]
+    assert least + 0.01 < min(curve[0], curve[-1], design.bayes_per_class[0])
+    assert sample_size(design, target=[least, 1]).sizes == first_meeting(table, [least, 1])
+    with pytest.raises(ValueError, match="Bayes error"):
+        sample_size(design, target=[least - 0.001, 1])
+
+
+def test_rounding_can_make_the_error_zigzag():
+    design = Design.two_class(n_variables=5, n_sites=200, sizes=(22, 20), d2_mean=4)
+    table = errors_by_step(design, 90)
+    curve = np.array([errors[1] for errors in table.values()])
+    assert (np.diff(curve[30:]) > 0).any()
+    for limit in curve[30::3]:
+        assert sample_size(design, target=[1, limit]).sizes == first_meeting(table, [1, limit])
+
+
+@pytest.mark.parametrize(
+    ("design", "gap"),
+    [
+        (PLAIN, 1e-6),
+        (Design(n_variables=6, sizes=(5, 5, 5), mean_signal=2 * np.eye(3)), 0.03),
+        (Design(n_variables=6, sizes=(5, 5, 5, 5), mean_signal=2 * np.eye(4)), 0.002),
+    ],
+)
+def test_the_next_smaller_design_fails(design, gap):
+    target = design.bayes_error + gap
+    found = sample_size(design, target=target)
+    smaller = found.with_sizes(np.subtract(found.sizes, 1))
+    assert expected_error(found).overall <= target < expected_error(smaller).overall
+
+
+def test_an_easy_target_takes_the_smallest_valid_design():
+    assert sample_size(PLAIN, target=0.6).sizes == (6, 6)
+    assert sample_size(PLAIN, target=0.6, rule="flat").sizes == (21, 21)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "d2"),
+    [
+        ({"target": 0.15}, 4),
+        ({"target": 0.15, "assurance": 0.5}, 4),
+        ({"target": [0.15, 0.3]}, 4),
+        ({"target": 0.18, "rule": "constant"}, 3),
+    ],
+)
+def test_an_unreachable_target_gives_the_bayes_error(arguments, d2):
+    with pytest.raises(ValueError, match=f"Bayes error.* {ndtr(-(d2**0.5) / 2):.4f} overall"):
+        sample_size(PLAIN, **arguments)
+
+
+@pytest.mark.parametrize("target", [0.25, [0.3, 0.35]])
+def test_assurance_is_the_share_of_trained_rules_that_meet_the_target(target):
+    design = Design.two_class(n_variables=5, sizes=(10, 10), d2_mean=3)
+    found = sample_size(design, target=target, assurance=0.9)
+    smaller = found.with_sizes(np.subtract(found.sizes, 1))
+    chance = target_chance(found, target=target).mean
+    assert target_chance(smaller, target=target).mean < 0.9 <= chance
+    assert found.sizes > sample_size(design, target=target).sizes
+
+    rng, (n, _), runs = np.random.default_rng(0), found.sizes, 5000
+    centres = np.outer([0, 3**0.5], np.eye(5)[0])
+    data = rng.normal(size=(runs, 2, n, 5)) + centres[:, None]
+    means = data.mean(axis=2)
+    residuals = (data - means[:, :, None]).reshape(runs, -1, 5)
+    weights = np.linalg.solve(residuals.mT @ residuals, (means[:, 1] - means[:, 0])[..., None])
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    errors = ndtr(((centres - means.mean(axis=1)[:, None]) @ weights)[..., 0] * [1, -1])
+    met = (errors <= target).all(axis=1) if np.ndim(target) else errors.mean(axis=1) <= target
+    assert met.mean() == pytest.approx(chance, abs=4 * (0.09 / runs) ** 0.5)
+
+
+def test_chance_with_three_classes_agrees_with_exact_integration():
+    from bcs_evaluators.multiclass import normal_cdf
+
+    design = Design(n_variables=4, sizes=(20, 15, 25), mean_signal=2 * np.eye(3))
+    means, covariance = trained_rules(**asdict(design), runs=20_000, seed=1)
+    rivals = np.array([[-1.0, 1, 0], [-1, 0, 1]])
+    errors = 1 - normal_cdf(limits=-means[:, 0] @ rivals.T, cov=rivals @ covariance @ rivals.T)
+    chance = target_chance(design, target=[0.17, 1, 1])
+    assert chance.mean == pytest.approx((errors <= 0.17).mean(), abs=6 * chance.standard_error)
+
+
+def test_the_cheapest_mix_follows_the_costs():
+    population = {"means": [[0, 0, 0], [1.5, 0, 0]], "sigma0": np.eye(3), "sigma1": 0.3 * np.eye(3)}
+    shared = population | {"target": 0.2, "max_sites": 6, "rule": "constant", "allocation": (2, 1)}
+    dear_subjects = cheapest_mix(**shared, subject_cost=100, site_cost=1)
+    dear_sites = cheapest_mix(**shared, subject_cost=0, site_cost=1)
+    assert dear_subjects.design.n_sites > dear_sites.design.n_sites
+    assert dear_subjects.cost == min(cost for _, cost in dear_subjects.options)
+    # One site has a Bayes error of 0.227.
+    assert [design.n_sites for design, _ in dear_subjects.options] == [2, 3, 4, 5, 6]
+    study = Study(n_variables=3, effect_size=1.5, correlation=0.3)
+    for design, cost in dear_subjects.options:
+        alone = study.design(n_sites=design.n_sites, sizes=(8, 4))
+        assert design.sizes == sample_size(alone, target=0.2, rule="constant").sizes
+        assert cost == sum(design.sizes) * (100 + design.n_sites)
+    with pytest.raises(ValueError, match=r"even with 6 sites.*Bayes error"):
+        cheapest_mix(**shared | {"target": 0.05}, subject_cost=1, site_cost=1)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        *({"target": bad} for bad in (0, 1, 20, np.nan, "0.2", None, [], [0.2], [0.2, [0.2]])),
+        *({"target": 0.2, "assurance": bad} for bad in (0, 1, 90, True)),
+    ],
+    ids=str,
+)
+def test_bad_goals_are_refused_by_name(arguments):
+    with pytest.raises(ValueError, match=f"^{list(arguments)[-1]} must"):
+        sample_size(PLAIN, **arguments)
