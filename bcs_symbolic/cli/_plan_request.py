@@ -13,7 +13,7 @@ from bcs_symbolic.applied.planning import Design, Study, costs, plots
 from bcs_symbolic.applied.planning.goal import Goal
 
 _MAX_SITES = 10
-_MAP_ROWS = 12
+_MAP_ROWS = 16
 
 
 @dataclass(frozen=True)

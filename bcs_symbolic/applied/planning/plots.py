@@ -51,7 +51,8 @@ def learning_curve(
         marks = {"marker": "o", "markersize": 4, "markevery": (index, design.n_classes)}
         axes.plot(totals, column, linewidth=1, label=f"class {index + 1}", **marks)
     axes.plot(totals[[0, -1]], [seen.bayes_error] * 2, ":", color="grey", label="Bayes error")
-    for index, limit in enumerate(sorted(set(limits) - {1})):
+    # A limit far above every curve would only squash them.
+    for index, limit in enumerate({x for x in limits if x < min(1.5 * errors.max(), 1)}):
         label = None if index else "target"
         axes.plot(totals[[0, -1]], [limit] * 2, "--", color="crimson", label=label)
     axes.axvline(sum(design.sizes), color="grey", linewidth=0.8, label="this design")
@@ -88,7 +89,11 @@ def site_map(
     mark = {"color": "white", "markeredgecolor": "black", "clip_on": False, "zorder": 3}
     axes.plot(sum(design.sizes), design.n_sites, "o", label="this design", **mark)
     axes.set(ylabel="sites", title=_title(design, rule))
-    axes.yaxis.get_major_locator().set_params(integer=True)
+    if sites[-1] > 30 * sites[0]:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+    else:
+        axes.yaxis.get_major_locator().set_params(integer=True)
     _subject_axis(axes)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

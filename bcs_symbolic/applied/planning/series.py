@@ -2,7 +2,7 @@
 
 Small last terms do not prove convergence, so the bound also holds the first neglected power of
 each quantity that the series takes to be small. Its weights are set by sweeping and hill-climbing
-against the exact sampler, and are about twice what the worst design found needs.
+against the exact sampler, and leave a margin over the worst designs found.
 """
 
 from functools import partial
@@ -26,10 +26,11 @@ _LAST_WEIGHT = 0.75
 
 
 class _Smallness(NamedTuple):
-    """What must be small for the series to hold; the last two are by pair of classes."""
+    """What must be small for the series to hold; all but the first are by pair of classes."""
 
     covariance: Array  # 1 / the degrees of freedom to spare
     direction: Array  # 1 / the squared length of the estimated difference, in its standard errors
+    imbalance: Array  # the variance of the bias that unequal sizes give the standardised score
     exposure: Array  # 0 to 1: how far the error responds to the random scale of the scores
 
 
@@ -76,9 +77,9 @@ def _two_classes(design: Design, sizes: Array) -> tuple[Array, Array]:
         for order in (2, 3)
     )
     values = (second + _LAST_WEIGHT * (third - second)).clip(0, 1)
-    covariance, direction, exposure = _smallness(design, sizes, values)
+    covariance, direction, imbalance, exposure = _smallness(design, sizes, values)
     scale = 20 * covariance**2 + 30 * direction**2
-    by_pair = 6 * covariance**4 + 150 * direction**4 + exposure * scale**2
+    by_pair = 6 * covariance**4 + 150 * direction**4 + 0.04 * imbalance**3 + exposure * scale**2
     return values, 0.5 * abs(third - second).max(axis=-1) + by_pair[..., 0]
 
 
@@ -96,24 +97,26 @@ def _many_classes(design: Design, sizes: Array) -> tuple[Array, Array]:
         for order in (0, 1)
     )
     values = first.clip(0, 1)
-    covariance, direction, exposure = _smallness(design, sizes, values)
+    covariance, direction, imbalance, exposure = _smallness(design, sizes, values)
     scale = 2.2 * covariance + 1.6 * direction
-    by_pair = 2 * covariance**2 + 0.3 * direction**2 + exposure * scale**2
+    by_pair = 2 * covariance**2 + 0.3 * direction**2 + 0.04 * imbalance**2 + exposure * scale**2
     # Among nearly collinear classes, one that seldom wins can lose its region altogether.
-    squeeze = 0.7 * _thinness(design, sizes) ** 2 * values.max(axis=-1) ** 4
+    squeeze = 0.7 * _thinness(design, sizes) ** 2 * values.max(axis=-1) ** 3
     terms = 3 * abs(first - limit).max(axis=-1) ** 2 + 0.01 / sizes.min(axis=-1) ** 2
     return values, terms + by_pair.max(axis=-1) + squeeze
 
 
 def _smallness(design: Design, sizes: Array, values: Array) -> _Smallness:
-    k, width = design.n_classes, design.n_variables * design.n_sites
+    k, m, u = design.n_classes, design.n_variables, design.n_sites
     i, j = np.nonzero(np.tri(k, k, -1))
-    d2, log_priors, noise = design.d2[i, j], np.log(design.priors), 1 / sizes
-    offset = abs(log_priors[i] - log_priors[j]) + width * abs(noise[..., i] - noise[..., j]) / 2
+    d2, log_priors = design.d2[i, j], np.log(design.priors)
+    df, first, second = sizes.sum(axis=-1, keepdims=True) - k, 1 / sizes[..., i], 1 / sizes[..., j]
+    offset = abs(log_priors[i] - log_priors[j]) + m * u * abs(first - second) / 2
     depth = abs(ndtri(values)).max(axis=-1, keepdims=True)
     return _Smallness(
-        1 / (sizes.sum(axis=-1, keepdims=True) - k + 1 - design.n_variables),
-        1 / (d2 / (noise[..., i] + noise[..., j]) + 2 * width),
+        1 / (df - m + 1),
+        1 / (d2 / (first + second) + 2 * m * u),
+        m / df * (first - second) ** 2 / (first + second),
         np.minimum(2 * offset / (d2 + 1e-9) + (depth / 2.5) ** 4, 1),
     )
 
