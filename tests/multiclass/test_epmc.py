@@ -60,6 +60,7 @@ def test_coincident_means_are_answered_when_noise_separates_them():
         (Population([[0], [0.2]], [30, 30], [0.55, 0.45]), "too close"),
         (Population(3 * np.eye(3, 16), [7] * 3), "this many variables"),
         (Population([[0], [4], [8]], [100] * 3, softmax([0, -8, 0])), "kink"),
+        (Population([[0], [7.39], [14.45]], [260, 178, 279], softmax([-7.5, -29.1, 0]), 6), "kink"),
         (Population(40 * np.eye(3, 12), [5] * 3), "this many variables"),
     ],
 )

@@ -130,13 +130,15 @@ def _error_symptoms(
     noise = view.size_reciprocal + 1 / view.own_size
     vagueness = 1 / (_diagonal(sigma) / noise + 2 * values)
     z_squared, vaguest = limits**2 / _diagonal(cov), vagueness.max(axis=0)
-    wobble = noise / 2 + (1 + z_squared) * (vagueness + 2 / spare)
+    # Noise in the estimated scale moves a boundary as far as the priors have displaced it.
+    sliding = noise / 2 + 2 * view.log_odds**2 / (_diagonal(cov) * spare)
+    wobble = sliding + (1 + z_squared) * (vagueness + 2 / spare)
     reach = _reach(z_squared, wobble)
     return (
         [1.2 * vaguest**2, 9 * term * vaguest, 0.4 * (reach * vagueness * noise).max(axis=0)],
         [0.035 * (reach * np.minimum(wobble, 1) ** 2).max(axis=0)],
-        # Order 0 already rounds a kink off, and the better the more values a subject has.
-        [0.12 * _kink(limits, cov, wobble) / values],
+        # With many values a subject, order 0 rounds off all of a kink but what slides.
+        [0.45 * _kink(limits, cov, wobble) / values, 0.13 * _kink(limits, cov, sliding)],
         [32 * term**2],
     )
 
