@@ -81,6 +81,7 @@ def test_each_rule_agrees_with_raw_data(rule, sizes):
         # Designs whose last terms are small although the series is off.
         (two(44, 2000, (15, 34), 8, 8), "simulate"),
         (two(50, 3, (76, 1), 0, 390), "simulate"),
+        (two(5, 261, (27, 6), 58), "simulate"),
         (two(3, 1, (55, 51), 0.2, priors=(0.417, 0.583)), "simulate"),
         (two(2, 5, (14, 15), 3, priors=(1e-4, 1 - 1e-4)), "simulate"),
         (Design(n_variables=1, sizes=[120] * 3, mean_signal=[[0], [0.1], [1.5]]), "simulate"),

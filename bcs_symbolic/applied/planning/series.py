@@ -17,7 +17,7 @@ from bcs_symbolic.applied.planning.design import Design, squared_distances
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.signals import spectrum
 
-TRUSTED = 8e-4  # the largest bound at which the series is an answer
+TRUSTED = 7e-4  # the largest bound at which the series is an answer
 
 _CALIBRATED = 0.004  # larger bounds say nothing
 _ROUNDING = 1e-7
@@ -32,6 +32,7 @@ class _Smallness(NamedTuple):
     direction: Array  # 1 / the squared length of the estimated difference, in its standard errors
     imbalance: Array  # the variance of the bias that unequal sizes give the standardised score
     exposure: Array  # 0 to 1: how far the error responds to the random scale of the scores
+    lever: Array  # adds to it where priors or sizes offset the score by several deviations
 
 
 def errors(design: Design, sizes: Array) -> tuple[Array, Array]:
@@ -77,9 +78,9 @@ def _two_classes(design: Design, sizes: Array) -> tuple[Array, Array]:
         for order in (2, 3)
     )
     values = (second + _LAST_WEIGHT * (third - second)).clip(0, 1)
-    covariance, direction, imbalance, exposure = _smallness(design, sizes, values)
-    scale = 20 * covariance**2 + 30 * direction**2
-    by_pair = 6 * covariance**4 + 150 * direction**4 + 0.04 * imbalance**3 + exposure * scale**2
+    covariance, direction, imbalance, exposure, lever = _smallness(design, sizes, values)
+    scale = (exposure + lever**4) * (20 * covariance**2 + 30 * direction**2) ** 2
+    by_pair = 6 * covariance**4 + 150 * direction**4 + 0.04 * imbalance**3 + scale
     return values, 0.5 * abs(third - second).max(axis=-1) + by_pair[..., 0]
 
 
@@ -97,9 +98,9 @@ def _many_classes(design: Design, sizes: Array) -> tuple[Array, Array]:
         for order in (0, 1)
     )
     values = first.clip(0, 1)
-    covariance, direction, imbalance, exposure = _smallness(design, sizes, values)
-    scale = 2.2 * covariance + 1.6 * direction
-    by_pair = 2 * covariance**2 + 0.3 * direction**2 + 0.04 * imbalance**2 + exposure * scale**2
+    covariance, direction, imbalance, exposure, lever = _smallness(design, sizes, values)
+    scale = (exposure + lever**2) * (2.2 * covariance + 1.6 * direction) ** 2
+    by_pair = 2 * covariance**2 + 0.3 * direction**2 + 0.04 * imbalance**2 + scale
     # Among nearly collinear classes, one that seldom wins can lose its region altogether.
     squeeze = 0.7 * _thinness(design, sizes) ** 2 * values.max(axis=-1) ** 3
     terms = 3 * abs(first - limit).max(axis=-1) ** 2 + 0.01 / sizes.min(axis=-1) ** 2
@@ -118,6 +119,7 @@ def _smallness(design: Design, sizes: Array, values: Array) -> _Smallness:
         1 / (d2 / (first + second) + 2 * m * u),
         m / df * (first - second) ** 2 / (first + second),
         np.minimum(2 * offset / (d2 + 1e-9) + (depth / 2.5) ** 4, 1),
+        (offset / 2.8) ** 2 / (d2 + m * u * (first + second)),
     )
 
 
