@@ -18,7 +18,8 @@ import click
 def validate(studies: tuple[str, ...], designs: int, seed: int, as_json: bool) -> None:
     """Compare the evaluators with Monte Carlo; exit with 1 if one misses its stated accuracy.
 
-    STUDY is roy-pavlenko, two-class-sweep, k-class, schervish or k-class-sweep. All run by default.
+    The studies roy-pavlenko, schervish and k-class run by default. The longer two-class-sweep and
+    k-class-sweep, of random designs, run when they are named.
     """
     from rich import box
     from rich.console import Console
@@ -30,7 +31,7 @@ def validate(studies: tuple[str, ...], designs: int, seed: int, as_json: bool) -
     if unknown := [name for name in studies if name not in STUDIES]:
         raise click.UsageError(f"no study is named {unknown[0]}; choose from {', '.join(STUDIES)}")
     console, errors, reports = Console(highlight=False, markup=False), Console(stderr=True), {}
-    for name in studies or STUDIES:
+    for name in studies or [name for name in STUDIES if not name.endswith("sweep")]:
         bar = partial(
             track, description=name, console=errors, transient=True, disable=not errors.is_terminal
         )

@@ -228,6 +228,7 @@ def over_designs(batch: Batch, compute: Callable, causes: Sequence[str]) -> list
     It also returns, for each design, 0 or the number from 1 of the cause of its NaNs.
     """
     count = math.prod(batch.shape)
+    causes = [*causes, "a distance is too small or too large for floating point"]
     outputs: list[Floats] = []
     doubts = np.zeros(count, np.int8)
     with np.errstate(all="ignore"):
@@ -236,6 +237,9 @@ def over_designs(batch: Batch, compute: Callable, causes: Sequence[str]) -> list
             outputs = outputs or [np.full((count, *x.shape[1:]), np.nan) for x in results]
             for output, result in zip(outputs, results, strict=True):
                 output[places] = result
+                if not math.isfinite(result.sum()):
+                    broken = places[~np.isfinite(result).reshape(len(result), -1).all(axis=1)]
+                    doubts[broken[doubts[broken] == 0]] = len(causes)
     if refused := np.count_nonzero(doubts):
         first = np.argmax(doubts > 0)
         share = f" for {refused:,} of {count:,} designs, first" * bool(batch.shape)

@@ -85,7 +85,7 @@ class Tape:
 
         results = self._result if type(self._result) is tuple else (self._result,)
         self._outputs = [buffer(value) for value in results]
-        calls = []
+        calls: list[Callable] = []
         for step in reversed(steps):
             if step.buffer is not None:
                 free[step.function in _TESTS].append(step.buffer)
