@@ -130,7 +130,8 @@ def _delta_method(signal: Signal) -> tuple[Floats, Floats]:
     beyond = np.linalg.lstsq(
         noise.reshape(len(noise), -1).T, (signal.unbiased - signal.possible).ravel()
     )[0]
-    curvature = (ahead + behind).sum(axis=0) / _STEP**2
+    # The continuation is straight, so the curvature fades along the directions that use it.
+    curvature = np.exp(-(beyond**2) / 2) @ (ahead + behind) / _STEP**2
     return beyond @ slopes - curvature / 2, (slopes**2).sum(axis=0)
 
 
