@@ -6,7 +6,7 @@ import numpy as np
 
 from bcs_symbolic.applied.planning import series
 from bcs_symbolic.applied.planning.design import Design
-from bcs_symbolic.applied.planning.simulator import Simulator
+from bcs_symbolic.applied.planning.simulator import Simulator, tolerance
 from bcs_symbolic.simulate.checks import Array
 
 METHODS = ("auto", "series", "simulate")
@@ -51,7 +51,9 @@ def free_rule_error(design: Design, simulator: Simulator, method: str = "auto") 
     if method != "simulate":
         errors, bound = series.errors(design, np.array(design.sizes, dtype=float))
         if bound <= series.TRUSTED:
-            return ExpectedError(errors, float(errors @ design.priors), float(bound), "series")
+            # The bound was calibrated on simulations, which vouch for nothing finer.
+            claimed = max(float(bound), tolerance(design))
+            return ExpectedError(errors, float(errors @ design.priors), claimed, "series")
         if method == "series":
             raise ValueError(f'{series.obstacle(design)}; method "auto" simulates such designs')
     estimate = simulator.errors(design)

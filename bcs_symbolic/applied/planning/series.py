@@ -20,7 +20,6 @@ from bcs_symbolic.simulate.signals import spectrum
 TRUSTED = 7e-4  # the largest bound at which the series is an answer
 
 _CALIBRATED = 0.004  # larger bounds say nothing
-_ROUNDING = 1e-7
 # The remainder after order 3 is typically a quarter of the last term, with the other sign.
 _LAST_WEIGHT = 0.75
 
@@ -40,7 +39,7 @@ def errors(design: Design, sizes: Array) -> tuple[Array, Array]:
     if _out_of_range(design):
         return np.zeros(sizes.shape), np.full(sizes.shape[:-1], np.inf)
     values, bound = (_two_classes if design.n_classes == 2 else _many_classes)(design, sizes)
-    return values, np.where(bound <= _CALIBRATED, bound + _ROUNDING, np.inf)
+    return values, np.where(bound <= _CALIBRATED, bound, np.inf)
 
 
 def obstacle(design: Design) -> str:

@@ -18,7 +18,7 @@ _PATIENCE = 1.0  # seconds before the bar appears
 _LEAST_RUNS = 2**14
 
 
-def _tolerance(design: Design) -> float:
+def tolerance(design: Design) -> float:
     return 1e-4 if design.n_classes == 2 else 2e-4
 
 
@@ -42,14 +42,14 @@ class Simulator:
     def errors(self, design: Design) -> Estimate:
         """Each class's expected error and the overall one, five standard errors inside 0.001."""
         arguments = self._arguments(design)
-        return class_errors(**arguments, tolerance=_tolerance(design), least_runs=_LEAST_RUNS)
+        return class_errors(**arguments, tolerance=tolerance(design), least_runs=_LEAST_RUNS)
 
     def pilots(self, design: Design) -> Iterator[Estimate]:
         """Ever closer looks at `errors`, each with at most a quarter of its runs."""
         runs = _LEAST_RUNS // 4
         while True:
             yield (pilot := class_errors(**self._arguments(design), runs=runs))
-            if pilot.standard_error.max() < 4 * _tolerance(design):
+            if pilot.standard_error.max() < 4 * tolerance(design):
                 return
             runs *= 4
 
