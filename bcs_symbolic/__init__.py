@@ -30,7 +30,8 @@ _EXPORTS = {
     "theory.catalogue": ("derived",),
 }
 _LAYER = {name: layer for layer, names in _EXPORTS.items() for name in names}
-__all__ = list(_LAYER)
+# A star import must work without the extra.
+__all__ = [name for name, layer in _LAYER.items() if layer != "applied.data"]
 
 
 def __getattr__(name: str) -> Any:
@@ -40,4 +41,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted(_LAYER)

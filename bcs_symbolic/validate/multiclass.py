@@ -119,7 +119,7 @@ def schervish_table(settings: Settings) -> Report:
     failed = dict.fromkeys(_TABLE_ROWS[r["row"]] for r in records if not r["reproduces"])
     return Report(
         "Schervish's Table 1: estimates of the third class's error",
-        ["size", "estimator", "column", "printed", "simulated", "standard error", "reproduces"],
+        ["size", "estimator", "column", "printed", "simulated", "s.e.", "reproduces"],
         [
             [
                 *(str(r["size"]), _TABLE_ROWS[r["row"]], r["column"], r["printed"]),

@@ -22,7 +22,9 @@ def mutated(value):
     if isinstance(value, sp.MatrixBase):
         return value.applyfunc(mutated)
     if value.is_Matrix:
-        return value + (sp.OneMatrix(*value.shape) if value.is_ZeroMatrix else sp.Add.make_args(value)[0])
+        return value + (
+            sp.OneMatrix(*value.shape) if value.is_ZeroMatrix else sp.Add.make_args(value)[0]
+        )
     return value + (value.as_ordered_terms()[0] / 2 if value != 0 else 1)
 
 
@@ -30,7 +32,9 @@ def mutant(claim):
     if claim.relation != "=":
         return replace(claim, relation=OPPOSITE[claim.relation])
     label, value = next(iter(parts(claim.printed).items()))
-    return replace(claim, printed=parts(claim.printed) | {label: mutated(value)} if label else mutated(value))
+    return replace(
+        claim, printed=parts(claim.printed) | {label: mutated(value)} if label else mutated(value)
+    )
 
 
 @pytest.mark.parametrize("claim_id", catalogue.select())
@@ -42,7 +46,9 @@ def test_verdict_follows_the_printed_form(claim_id):
     elif found.verdict == "refuted":
         assert found.residual is not None
         assert found.counter_example is not None
-        assert reference.check(replace(plain, printed=found.correct, relation="=")).verdict == "holds"
+        assert (
+            reference.check(replace(plain, printed=found.correct, relation="=")).verdict == "holds"
+        )
         assert found.claim.correction in (None, found.correct), "the amendment does not check out"
         assert not found.inherited or catalogue.root_causes(found)
     else:

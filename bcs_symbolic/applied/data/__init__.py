@@ -2,7 +2,7 @@
 
 # ruff: noqa: E402
 
-from bcs_symbolic.applied.data.extra import require
+from bcs_symbolic.applied.extra import require
 
 require("sklearn", "pandas")
 

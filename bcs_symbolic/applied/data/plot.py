@@ -5,8 +5,8 @@
 from pathlib import Path
 from typing import Any
 
-from bcs_symbolic.applied.data.extra import require
 from bcs_symbolic.applied.data.report import TITLES
+from bcs_symbolic.applied.extra import require
 
 require("matplotlib")
 

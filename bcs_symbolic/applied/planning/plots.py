@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bcs_symbolic.applied.extra import require
 from bcs_symbolic.applied.planning import series
 from bcs_symbolic.applied.planning.allocation import Allocation
 from bcs_symbolic.applied.planning.design import Design
@@ -24,10 +25,9 @@ _REACH = 4  # plots run from this many times fewer subjects than the design's to
 
 def new_figure() -> "Figure":
     """A figure outside pyplot, which needs no display and keeps no global state."""
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise ImportError("plots need matplotlib: pip install 'bcs-symbolic[data]'") from None
+    require("matplotlib")
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(7, 4.5), dpi=150, layout="constrained")
 
 

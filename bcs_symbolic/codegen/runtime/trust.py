@@ -17,7 +17,7 @@ from .class_designs import Designs, Frames, indices_last
 from .normal_cdf import Floats, normal_cdf
 
 _RATE_TOLERANCE = 0.02
-_ERROR_TOLERANCE = 0.005
+_ERROR_TOLERANCE = 0.004  # leaves a margin below the promised 0.005
 
 DOUBTS = tuple(
     f"{cause}. bcs_symbolic.expected_error simulates the actual error; order=1 gives the raw sum"
@@ -122,29 +122,36 @@ def rate_doubts(
     return _doubts(_rate_symptoms(designs, view, derivatives, terms), _RATE_TOLERANCE)
 
 
-def _error_symptoms(
-    designs: Designs, view: Frames, sigma: Floats, limits: Floats, cov: Floats, term: Floats
-) -> Symptoms:
+def error_doubts(
+    designs: Designs,
+    view: Frames,
+    sigma: Floats,
+    mean_share: Sequence[Floats],
+    limits: Floats,
+    cov: Floats,
+    term: Floats,
+) -> np.ndarray:
+    """Judge `epmc` by the total signal, the scores' law at order 0, and the term of order 1.
+
+    `mean_share` is the mean block's part of the limits and of the covariance.
+    """
     spare = np.maximum(_pooled_df(designs) - designs.n_variables[:, None], 0.5)
     values = (designs.n_variables * designs.n_sites)[:, None]
     noise = view.size_reciprocal + 1 / view.own_size
     vagueness = 1 / (_diagonal(sigma) / noise + 2 * values)
     z_squared, vaguest = limits**2 / _diagonal(cov), vagueness.max(axis=0)
-    # Noise in the estimated scale moves a boundary as far as the priors have displaced it.
-    sliding = noise / 2 + 2 * view.log_odds**2 / (_diagonal(cov) * spare)
+    # Noise in the mean block's scale moves a boundary as far as the priors and the contrasts have
+    # displaced it from where that block alone would put it.
+    displacement = mean_share[0] - limits * _diagonal(mean_share[1]) / _diagonal(cov)
+    leverage = np.maximum(displacement**2, view.log_odds**2) / _diagonal(cov)
+    sliding = noise / 2 + 2 * leverage / spare
     wobble = sliding + (1 + z_squared) * (vagueness + 2 / spare)
     reach = _reach(z_squared, wobble)
-    return (
+    symptoms = (
         [1.2 * vaguest**2, 9 * term * vaguest, 0.4 * (reach * vagueness * noise).max(axis=0)],
         [0.035 * (reach * np.minimum(wobble, 1) ** 2).max(axis=0)],
         # With many values a subject, order 0 rounds off all of a kink but what slides.
         [0.45 * _kink(limits, cov, wobble) / values, 0.13 * _kink(limits, cov, sliding)],
         [32 * term**2],
     )
-
-
-def error_doubts(
-    designs: Designs, view: Frames, sigma: Floats, limits: Floats, cov: Floats, term: Floats
-) -> np.ndarray:
-    """Judge `epmc` by the blocks' total signal, the scores' law at order 0, and order 1's term."""
-    return _doubts(_error_symptoms(designs, view, sigma, limits, cov, term), _ERROR_TOLERANCE)
+    return _doubts(symptoms, _ERROR_TOLERANCE)

@@ -154,7 +154,7 @@ def epmc(limit: Callable, correction: Callable, *arguments: Any) -> Floats:
         error, doubts = 1 - rate - term, np.zeros(len(rate), int)
         if order is None:
             sigma = np.sum([block[-2] for block in blocks], axis=0)
-            doubts = trust.error_doubts(designs, view, sigma, limits, cov, term)
+            doubts = trust.error_doubts(designs, view, sigma, shares[0], limits, cov, term)
             error = np.where(doubts[:, None], np.nan, error.clip(0, 1))
         return [error], doubts
 

@@ -8,6 +8,4 @@ def require(*modules: str) -> None:
         try:
             import_module(module)
         except ImportError:
-            raise ImportError(
-                f'working with data needs {module}: pip install "bcs-symbolic[data]"'
-            ) from None
+            raise ImportError(f'this needs {module}: pip install "bcs-symbolic[data]"') from None
