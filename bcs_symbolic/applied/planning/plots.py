@@ -25,7 +25,7 @@ _REACH = 4  # plots run from this many times fewer subjects than the design's to
 
 def new_figure() -> "Figure":
     """A figure outside pyplot, which needs no display and keeps no global state."""
-    require("matplotlib")
+    require("matplotlib.figure")
     from matplotlib.figure import Figure
 
     return Figure(figsize=(7, 4.5), dpi=150, layout="constrained")

@@ -35,11 +35,12 @@ Symptoms = Sequence[Sequence[Floats]]  # for each of DOUBTS, arrays of (designs,
 def _doubts(symptoms: Symptoms, tolerance: float) -> np.ndarray:
     """0 for a design that passes, or else the number from 1 of its doubt.
 
-    The specific doubts come first, so name the first that would refuse alone, if any would.
+    The specific doubts come first, so name the first that is twice the tolerance, or the largest.
     """
     squares = np.array([np.square(same_cause).sum(axis=0) for same_cause in symptoms])
     passes = (squares.sum(axis=0) <= tolerance**2).all(axis=1)
-    return np.where(passes, 0, 1 + np.minimum(squares, tolerance**2).max(axis=2).argmax(axis=0))
+    worst = np.minimum(squares.max(axis=2), (2 * tolerance) ** 2)
+    return np.where(passes, 0, 1 + worst.argmax(axis=0))
 
 
 def _diagonal(matrix: Floats) -> Floats:
