@@ -158,8 +158,8 @@ def laurent(ratio: Ratio, order: int) -> dict[int, Ratio]:
     if ratio.numerator == 0:
         return {}
     ratio = ratio.reduced()
-    (top, top_power), (bottom, bottom_power) = map(_split, (ratio.numerator, ratio.denominator))
-    first = top_power - bottom_power
+    first = _lowest_power(ratio.numerator) - _lowest_power(ratio.denominator)
+    top, bottom = (_leading(x, order - first + 1) for x in (ratio.numerator, ratio.denominator))
     # Long division, with the j-th quotient held over bottom[0]^(j + 1) so that it stays polynomial.
     quotients: list[fmpq_mpoly] = []
     for j in range(order - first + 1):
@@ -172,9 +172,12 @@ def laurent(ratio: Ratio, order: int) -> dict[int, Ratio]:
     }
 
 
-def _split(polynomial: fmpq_mpoly) -> tuple[dict[int, fmpq_mpoly], int]:
-    """The coefficients in the first generator from its lowest power up, and that power."""
-    ring = polynomial.context()
-    lowest = int(polynomial.term_content().degrees()[0])
-    found = coefficients(polynomial, ring.gen(0))[lowest:]
-    return defaultdict(lambda: ring.constant(0), enumerate(found)), lowest
+def _lowest_power(polynomial: fmpq_mpoly) -> int:
+    return int(polynomial.term_content().degrees()[0])
+
+
+def _leading(polynomial: fmpq_mpoly, length: int) -> list[fmpq_mpoly]:
+    """So many coefficients in the first generator, from its lowest power up."""
+    variable = polynomial.context().gen(0)
+    found = coefficients(polynomial / variable ** _lowest_power(polynomial), variable)
+    return [next(found, 0 * variable) for _ in range(length)]

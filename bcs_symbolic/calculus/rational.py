@@ -1,6 +1,6 @@
 """Rational functions of SymPy atoms, with the arithmetic done by FLINT."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add, mul
@@ -49,13 +49,11 @@ def _root(base: sp.Expr) -> sp.Expr:
     return sp.Pow(base, sp.S.Half, evaluate=False)
 
 
-def coefficients(polynomial: fmpq_mpoly, variable: fmpq_mpoly) -> list[fmpq_mpoly]:
+def coefficients(polynomial: fmpq_mpoly, variable: fmpq_mpoly) -> Iterator[fmpq_mpoly]:
     """The coefficients of the powers of one generator, lowest first."""
-    found = []
     while polynomial != 0:
         polynomial, coefficient = divmod(polynomial, variable)
-        found.append(coefficient)
-    return found
+        yield coefficient
 
 
 def atoms_of(*expressions: sp.Expr) -> list[sp.Expr]:

@@ -142,7 +142,8 @@ def _formulas() -> str:
     b = (n1 - n2)/n and s2 = 1/n1 + 1/n2. pj is the j-th power sum of its signal's eigenvalues."""
     imports = [
         "from math import nan",
-        "from ._runtime.elementwise import Functions, Real\nfrom ._runtime.two_class import Series",
+        "from ._runtime.elementwise import Functions, Real\n"
+        "from ._runtime.two_class_series import Series",
     ]
     return module(SOURCE, doc, imports, items)
 
@@ -169,7 +170,7 @@ def _public() -> str:
             Without `order`, the answer is within 0.005 of the truth, and usually within 0.0002.
             Where the series cannot promise that, it is NaN, and a warning names the cause.""",
             [*DESIGN, order],
-            "two_class.epmc",
+            "two_class_series.epmc",
             ["formulas.SERIES"],
         ),
         Record("Moments", "Moments of U and V over training sets.", fields),
@@ -198,7 +199,7 @@ def _public() -> str:
     imports = [
         "from typing import NamedTuple",
         "from numpy.typing import ArrayLike",
-        "from . import _two_level as formulas\nfrom ._runtime import two_class\n"
+        "from . import _two_level as formulas\nfrom ._runtime import two_class, two_class_series\n"
         "from ._runtime.elementwise import Result",
     ]
     return module(SOURCE, doc, imports, items)

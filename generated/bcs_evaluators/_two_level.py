@@ -8,7 +8,7 @@ and s2 = 1/n1 + 1/n2. pj is the j-th power sum of its signal's eigenvalues.
 from math import nan
 
 from ._runtime.elementwise import Functions, Real
-from ._runtime.two_class import Series
+from ._runtime.two_class_series import Series
 
 
 def mean_block_0(xp: Functions, m: Real, n1: Real, n2: Real, d2_mean: Real) -> tuple[Real, ...]:

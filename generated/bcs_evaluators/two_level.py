@@ -10,7 +10,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from . import _two_level as formulas
-from ._runtime import two_class
+from ._runtime import two_class, two_class_series
 from ._runtime.elementwise import Result
 
 
@@ -58,7 +58,7 @@ def epmc(
         0 to 3 returns the series through n^-order as it is, even outside [0, 1]. Its remainder
         is O(n^-(order + 1)) as n1, n2 and n_variables grow together.
     """
-    return two_class.epmc(
+    return two_class_series.epmc(
         formulas.SERIES,
         n_variables,
         n_sites,

@@ -35,8 +35,8 @@ x, nu, delta, eta, zeta = (
 )
 
 # A new subject, the class means and their estimates, in one block and then in each of the two.
-y, mu1, mu2, mu1_hat, mu2_hat = (
-    sp.MatrixSymbol(name, m, r) for name in ("y", "mu^1", "mu^2", "muhat^1", "muhat^2")
+y, mu1, mu1_hat, mu2_hat = (
+    sp.MatrixSymbol(name, m, r) for name in ("y", "mu^1", "muhat^1", "muhat^2")
 )
 
 

@@ -22,8 +22,6 @@ from bcs_symbolic.notation.two_level import log_odds, m, n, n1, n2, q, q0, r, si
 from .score import W, X, d, delta, given_direction, in_signals, noise
 from .structure import Block, blocks, lost_df
 
-MAX_ORDER = 5
-
 # The series is a polynomial in these, none of which is a small difference of large numbers.
 y, e, v, b, s2 = sp.symbols("y e v b s2", real=True)
 z, sd = sp.Symbol("z", real=True), sp.Symbol("sd", positive=True)
@@ -56,8 +54,8 @@ def block_terms(order: int) -> dict[int, sp.Expr]:
 
     A cumulant of j quantities starts at the order j - 1, so finitely many contribute.
     """
-    if not 0 <= order <= MAX_ORDER:
-        raise ValueError(f"order must lie between 0 and {MAX_ORDER}, got {order}")
+    if order < 0:
+        raise ValueError(f"order must not be negative, got {order}")
     small = sp.Dummy()
     generators = [small, y, e, v, b, s2, r, *map(signal, range(1, order + 2))]
     plain, scaled = Field(generators), Field(generators)
@@ -72,8 +70,8 @@ def block_terms(order: int) -> dict[int, sp.Expr]:
     # X = df W^-1. Writing df through v keeps 1 + y, which is zero without columns, as a factor.
     df = plain.read((1 + y) / e / small * (1 - lost_df() * v * small))
     terms: dict[int, Ratio] = defaultdict(lambda: plain.constant(0))
-    for count in range(1, order + 2):
-        for j in range(count + 1):
+    for count in range(order + 1, 0, -1):  # the calculus refuses too high an order at once
+        for j in range(count, -1, -1):
             power, weight = count + j, factorial(count - j) * factorial(j) * 2**j
             value = scaled.read(_joint_cumulant(count - j, j)) * df**power
             terms[power] += laurent(value * plain.constant(1, weight), order).get(
