@@ -30,7 +30,7 @@ _EXPORTS = {
     "theory.catalogue": ("derived",),
 }
 _LAYER = {name: layer for layer, names in _EXPORTS.items() for name in names}
-# A star import must work without the extra.
+# A star import and help() must work without the extra.
 __all__ = [name for name, layer in _LAYER.items() if layer != "applied.data"]
 
 
@@ -41,4 +41,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_LAYER)
+    return sorted(__all__)

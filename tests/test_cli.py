@@ -49,7 +49,23 @@ def test_substitutions():
         ("show moments u", "SYMBOL=VALUE"),
         ("show moments u=0", "u must be positive"),
         ("show moments u=__import__('os')", "must be a number"),
-        ("show block-moments q=1", "divides by zero"),
+        ("show bayes-error d2=0", "divides by zero"),
+        ("show block-moments q=4", "var_v does not exist"),
+        ("show moments m=6 n1=5 n2=5", "mean_v does not exist"),
+        ("show epmc-0 m=20 n1=5 n2=5", "m must be at most"),
+        (
+            "plan --variables 1 --effect-size 1 --classes 100000 --ordered --target 0.3",
+            "at most 50",
+        ),
+        (
+            "plan --variables 20000 --sites 3 --correlation 0 --effect-size 3 --sizes 10002,10002",
+            "at most 10,000",
+        ),
+        (
+            "plan --variables 5 --effect-size 1 --correlation 0 --target 0.3 "
+            "--subject-cost 9 --site-cost 1 --max-sites 9999",
+            "at most 500",
+        ),
         ("show C1 k=1", "k must be"),
         ("show C1 k=3 i=3", "index"),
         ("verify schervish/C5", "did you mean schervish/C"),

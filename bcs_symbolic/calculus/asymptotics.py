@@ -11,7 +11,10 @@ import sympy as sp
 from flint import fmpq_mpoly
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from .inputs import as_expression, refuse_namesakes
 from .rational import Field, Ratio, atoms_of, coefficients, normal_form
+
+MAX_ORDER = 200
 
 
 def expand_in(
@@ -28,6 +31,11 @@ def expand_in(
     if not isinstance(order, int | sp.Rational):
         raise ValueError(f"order must be an integer or a SymPy Rational, got {order}")
 
+    if order > MAX_ORDER:
+        raise ValueError(f"order {order} is past the limit of {MAX_ORDER}")
+    expression = as_expression(expression)
+    refuse_namesakes(expression, *symbols)
+
     def expand(part: sp.Expr) -> sp.Expr:
         if isinstance(part, sp.MatrixBase):
             return part.applyfunc(expand)
@@ -38,7 +46,7 @@ def expand_in(
             return expand(factor) * sp.prod(matrices[1:], start=matrices[0])
         return sp.Add(*series_terms(part, symbols, order).values())
 
-    return expand(sp.sympify(expression, strict=True))
+    return expand(expression)
 
 
 def series_terms(

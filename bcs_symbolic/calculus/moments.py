@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from .diagrams import Alphabet, Terms, collect, multiply
+from .inputs import as_expression
 from .integrate import integrate
 from .limits import check_order
 from .parse import Parser
@@ -23,7 +24,7 @@ def expectation(expression: Any) -> sp.Expr:
     built with sums, products, powers, transposes, traces and entries. Anything else raises
     ValueError, as does a moment that does not exist at numeric degrees of freedom.
     """
-    expression = sp.sympify(expression, strict=True)
+    expression = as_expression(expression)
     if isinstance(expression, sp.MatrixBase):
         return expression.applyfunc(expectation)
     parser = Parser([expression])
@@ -33,7 +34,7 @@ def expectation(expression: Any) -> sp.Expr:
 
 def cumulant(*expressions: Any) -> sp.Expr:
     """The joint cumulant of scalars: `cumulant(x, x, x)` is the third cumulant of x."""
-    counts = Counter(sp.sympify(expression, strict=True) for expression in expressions)
+    counts = Counter(as_expression(expression) for expression in expressions)
     if not counts:
         raise ValueError("cumulant needs at least one expression")
     for expression in counts:
@@ -68,7 +69,7 @@ def cumulant(*expressions: Any) -> sp.Expr:
 
 def covariance(left: Any, right: Any) -> sp.Expr:
     """The covariance of two scalars, or the covariance matrix of two column vectors."""
-    left, right = sp.sympify(left, strict=True), sp.sympify(right, strict=True)
+    left, right = as_expression(left), as_expression(right)
     if all(x.is_Matrix and x.cols == 1 and x.rows != 1 for x in (left, right)):
         return expectation((left - expectation(left)) * right.T)
     return cumulant(left, right)
@@ -85,7 +86,7 @@ def existence_condition(*expressions: Any) -> sp.Basic:
     k factors W^-1 are integrable when df > dim + 2k - 1.
     """
     orders: Counter[Wishart] = Counter()
-    for expression in (sp.sympify(expression, strict=True) for expression in expressions):
+    for expression in (as_expression(expression) for expression in expressions):
         own: Counter[Wishart] = Counter()
         for part in expression if isinstance(expression, sp.MatrixBase) else [expression]:
             parser = Parser([part])

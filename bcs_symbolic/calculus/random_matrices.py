@@ -6,6 +6,8 @@ import sympy as sp
 from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from .inputs import as_expression
+
 
 class RandomMatrix(sp.MatrixSymbol):
     """A matrix symbol whose arguments are its name, its shape and its parameters."""
@@ -30,7 +32,7 @@ class Wishart(RandomMatrix):
     """
 
     def __new__(cls, name: str, *, df: Any, dim: Any = None, scale: Any = None) -> Any:
-        df = sp.sympify(df, strict=True)
+        df = as_expression(df)
         if df.is_Float:
             df = sp.Rational(str(df))
         if df.is_positive is False:
@@ -125,7 +127,7 @@ def _covariance(name: str, value: Any, dim: Any) -> sp.MatrixExpr:
     if value is None:
         if dim is None:
             raise ValueError(f"give dim or {name}")
-        if sp.sympify(dim, strict=True).is_positive is False:
+        if as_expression(dim).is_positive is False:
             raise ValueError(f"a dimension must be positive, got {dim}")
         return sp.Identity(dim)
     matrix = _matrix(name, value)

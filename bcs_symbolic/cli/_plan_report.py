@@ -32,7 +32,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _table(*headers: str) -> Table:
-    columns = (Column(header, justify="right") for header in headers)
+    columns = (Column(header, justify="right", overflow="fold") for header in headers)
     return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
 
 

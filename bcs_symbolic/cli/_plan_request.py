@@ -96,6 +96,10 @@ class Request:
     @property
     def _site_range(self) -> range:
         most = self.max_sites or max(_MAX_SITES, self.sites or 1)
+        if most > costs.MOST_SITES:
+            raise UsageError(
+                f"at most {costs.MOST_SITES} numbers of sites can be compared, not {most}"
+            )
         # A negative correlation caps the sites; the first is kept so that its fault is reported.
         least = self._study.least_sites
         allowed = sum(map(self._study.allows, range(least, most + 1)))

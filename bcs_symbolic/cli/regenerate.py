@@ -18,6 +18,8 @@ def regenerate(check: bool, out: Path | None) -> None:
     from bcs_symbolic.regenerate import default_folder, differences, render, write
 
     folder = out or default_folder()
+    if not check:
+        folder.mkdir(parents=True, exist_ok=True)  # to fail before the derivations, not after
     with Console(stderr=True).status("Deriving") as status:
         files = render(lambda source: status.update(f"Deriving {source.replace('_', ' ')}"))
     changes = differences(files, folder) if check else write(files, folder)

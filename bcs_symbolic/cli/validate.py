@@ -37,7 +37,9 @@ def validate(studies: tuple[str, ...], designs: int, seed: int, as_json: bool) -
         )
         report = reports[name] = STUDIES[name](Settings(seed, designs, bar))
         if not as_json:
-            columns = (Column(header, justify="right") for header in report.columns)
+            columns = (
+                Column(header, justify="right", overflow="fold") for header in report.columns
+            )
             table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
             for row in report.rows:
                 table.add_row(*row)

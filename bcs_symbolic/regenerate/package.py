@@ -6,10 +6,11 @@ from bcs_symbolic.codegen.python import module, runtime_modules
 
 def outputs() -> dict[str, str]:
     doc = "Error rates of linear discriminant analysis. Needs only NumPy and SciPy."
-    names = ["ExpansionWarning", "multiclass", "published", "two_level"]
     imports = [
-        f"from . import {', '.join(names[1:])}\nfrom ._runtime.arguments import {names[0]}",
-        f"__all__ = {names}".replace("'", '"'),
+        "from . import multiclass, published, two_level\n"
+        "from ._runtime.arguments import ExpansionWarning\n"
+        "from ._runtime.class_designs import MAX_CLASSES",
+        '__all__ = ["MAX_CLASSES", "ExpansionWarning", "multiclass", "published", "two_level"]',
     ]
     files = {f"_runtime/{name}": text for name, text in runtime_modules().items()}
     files["__init__.py"] = module("bcs_symbolic.regenerate", doc, imports, [])

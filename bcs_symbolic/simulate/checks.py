@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 
+MOST_CLASSES = 50
+
 
 def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Array:
     """A finite float array with `ndim` axes and no entry below `least`."""
@@ -22,8 +24,10 @@ def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Arra
     return array.astype(np.float64)
 
 
-def whole(name: str, value: ArrayLike, least: int = 1) -> int:
+def whole(name: str, value: ArrayLike, least: int = 1, most: float = np.inf) -> int:
     number = real(name, value, 0, least)
+    if number > most:
+        raise ValueError(f"{name} must be at most {most:,.0f}, got {number:,.10g}")
     if number % 1:
         raise ValueError(f"{name} must be a whole number, got {number:g}")
     return int(np.asarray(value))
@@ -35,7 +39,10 @@ def classes(
     """Sizes and priors of `count` classes that can estimate a covariance of this dimension."""
     if count < 2:
         raise ValueError(f"there must be at least two classes, got {count}")
-    sizes = np.array([whole("sizes", size) for size in real("sizes", sizes, 1)], dtype=float)
+    whole("the number of classes", count, most=MOST_CLASSES)
+    sizes = np.array(
+        [whole("sizes", size, most=1e15) for size in real("sizes", sizes, 1)], dtype=float
+    )
     priors = np.full(count, 1 / count) if priors is None else real("priors", priors, 1)
     for name, values in (("sizes", sizes), ("priors", priors)):
         if len(values) != count:

@@ -7,6 +7,7 @@ runs of one group share them, each matching eigenvalues to rows in its own rando
 import numpy as np
 from scipy.linalg.lapack import dsterf
 
+from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.noise import GROUP, Noise
 
@@ -19,6 +20,7 @@ def reuse_count(noise: Noise, dimension: int) -> int:
 
 def precision_eigenvalues(noise: Noise, dimension: int, df: float) -> Array:
     """Eigenvalues of df * inv(Wishart(df, I)) in random order, (dimension, runs)."""
+    checks.whole("to simulate three or more sites, n_variables", dimension, most=10_000)
     shared = noise.thinned(reuse_count(noise, dimension))
     steps = np.arange(dimension)[:, None]
     # The squared entries of the bidiagonal factor that Householder reflections leave.

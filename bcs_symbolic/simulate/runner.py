@@ -39,11 +39,12 @@ class Runner:
 
     @property
     def _chunk(self) -> int:
+        checks.whole("the count of values in one simulated sample", ceil(self.width), most=1e8)
         return self.group * max(1, int(min(_CHUNK_FLOATS / self.width, _CHUNK_RUNS)) // self.group)
 
     def values(self, runs: int) -> Array:
         """The values of every run, with no pairing between runs."""
-        runs = checks.whole("runs", runs)
+        runs = checks.whole("runs", runs, most=1e7)  # all are kept
         chunks = self._map(partial(_values, self.kernel, False), 0, _round_up(runs, self.group))
         return np.concatenate(list(chunks), axis=-1)[..., :runs]
 
@@ -57,8 +58,8 @@ class Runner:
         if tolerance is None and runs is not None:
             return self.moments(runs)
         target = default if tolerance is None else float(checks.real("tolerance", tolerance, 0))
-        if target <= 0:
-            raise ValueError(f"tolerance must be positive, got {tolerance}")
+        if target <= 0 or (target < 1e-7 and runs is None):
+            raise ValueError(f"tolerance must be positive, and 1e-7 or more without `runs`")
         cap = sys.maxsize if runs is None else self._planned(runs)
         first = max(_LEAST_GROUPS * self.group, checks.whole("least_runs", least_runs, 0))
         total = self.moments(min(cap, _round_up(first, self._chunk)))
@@ -70,7 +71,7 @@ class Runner:
         return total
 
     def _planned(self, runs: int) -> int:
-        runs = _round_up(checks.whole("runs", runs, 2), self.group)
+        runs = _round_up(checks.whole("runs", runs, 2, 1e10), self.group)
         return runs if self.group == 1 else max(runs, _LEAST_GROUPS * self.group)
 
     def _summaries(self, start: int, stop: int) -> Iterator[Moments]:

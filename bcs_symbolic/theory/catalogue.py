@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from bcs_symbolic.notation.multiclass import FREE
-from bcs_symbolic.notation.two_level import contrast_signal, u
+from bcs_symbolic.notation.two_level import contrast_signal, m, n, u
 
 from .multiclass.coefficients import for_classes
 from .multiclass.results import CHAPTER as MULTICLASS
@@ -53,9 +53,14 @@ def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
     if k is not None and k not in range(2, _MOST_CLASSES + 1):
         raise ValueError(f"k must be a whole number from 2 to {_MOST_CLASSES}, got {k}")
     point = {symbols[key]: value for key, value in values.items()}
+    if (n - 2 - m).xreplace(point).is_negative:
+        raise ValueError("m must be at most n1 + n2 - 2, or the covariance estimate is singular")
     if point.get(u) == 1:
         point |= {contrast_signal(j): sp.S.Zero for j in range(1, 5)}
 
+    for equation in equations:
+        if equation.exists.xreplace(point) is sp.false:
+            raise ValueError(f"{equation.name} does not exist there: it needs {equation.exists}")
     if k is not None:
         equations = [entry for equation in equations for entry in _entries(equation, int(k), point)]
     equations = [equation._replace(value=equation.value.xreplace(point)) for equation in equations]

@@ -11,6 +11,7 @@ class Equation(NamedTuple):
     name: str
     latex_name: str
     value: sp.Basic
+    exists: sp.Basic = sp.true
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import sympy as sp
 
 from bcs_symbolic.calculus import expectation
 from bcs_symbolic.calculus.asymptotics import series_terms
+from bcs_symbolic.calculus.inputs import as_expression, refuse_namesakes
 from bcs_symbolic.calculus.rational import atoms_of, matrix_form, normal_form
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.papers.claim import Claim
@@ -45,16 +46,13 @@ class Outcome:
 def compare(claim: Claim, printed: Any, derived: Any) -> Outcome:
     if isinstance(derived, Estimate):
         return _simulated(claim, printed, derived)
-    derived = sp.sympify(derived, strict=True)
+    derived = as_expression(derived)
     if isinstance(printed, Decimal) and claim.relation == "=":
         return _rounded(printed, derived)
-    printed = (
-        sp.Rational(str(printed))
-        if isinstance(printed, Decimal)
-        else sp.sympify(printed, strict=True)
-    )
+    printed = sp.Rational(str(printed)) if isinstance(printed, Decimal) else as_expression(printed)
     if getattr(printed, "shape", None) != getattr(derived, "shape", None):
         raise ValueError(f"the two sides of {claim.id} do not have the same shape")
+    refuse_namesakes(printed, derived, *claim.growing)
     if printed.has(sp.Float) or derived.has(sp.Float):
         raise ValueError(
             f"{claim.id} holds a float, which cannot be compared exactly; "

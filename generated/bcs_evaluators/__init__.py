@@ -3,5 +3,6 @@
 
 from . import multiclass, published, two_level
 from ._runtime.arguments import ExpansionWarning
+from ._runtime.class_designs import MAX_CLASSES
 
-__all__ = ["ExpansionWarning", "multiclass", "published", "two_level"]
+__all__ = ["MAX_CLASSES", "ExpansionWarning", "multiclass", "published", "two_level"]

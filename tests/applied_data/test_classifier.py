@@ -144,3 +144,12 @@ def test_impossible_samples_are_refused(subjects):
 def test_bad_settings_are_named(subjects, settings):
     with pytest.raises(ValueError, match=f"{next(iter(settings))} must be"):
         BCSClassifier(**settings).fit(*subjects())
+
+
+def test_labelled_priors_go_to_their_own_classes():
+    y = pd.Series(["case"] * 10 + ["control"] * 40)
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    for priors in (y.value_counts(normalize=True), {"control": 0.8, "case": 0.2}):
+        assert_allclose(BCSClassifier(priors=priors).fit(X, y).priors_, [0.2, 0.8])
+    with pytest.raises(ValueError, match="priors are labelled"):
+        BCSClassifier(priors={"ill": 0.2, "well": 0.8}).fit(X, y)

@@ -136,6 +136,12 @@ def test_orders_past_the_limits_are_refused(call):
         (lambda: Wishart("W", df=5, dim=3, scale=sp.eye(2)), "3 x 3"),
         (lambda: Normal("z", cov=W), "constant"),
         (lambda: expectation(W * WHITE), "both named W"),
+        (lambda: expectation("W"), "SymPy expression"),
+        (
+            lambda: expand_in(1 / nu, growing=sp.Symbol("nu"), order=1),
+            "differ in their assumptions",
+        ),
+        (lambda: expand_in(1 / nu, growing=nu, order=10**6), "limit"),
         (lambda: variance(W), "scalars"),
         (lambda: expand_in(nu, growing=[], order=1), "growing"),
         (lambda: expand_in(sp.exp(nu), growing=nu, order=1), "no expansion"),

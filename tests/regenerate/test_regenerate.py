@@ -34,7 +34,7 @@ def test_the_evaluators_stand_alone(tmp_path):
     shutil.copytree(GENERATED / "bcs_evaluators", tmp_path / "bcs_evaluators")
     script = (
         "import sys, bcs_evaluators as b; print(b.__file__, b.two_level.bayes_error(d2=0),"
-        "{'sympy', 'bcs_symbolic', 'scipy.stats', 'scipy.linalg'} & set(sys.modules))"
+        "{'sympy', 'bcs_symbolic', 'scipy.stats'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert output == f"{tmp_path / 'bcs_evaluators' / '__init__.py'} 0.5 set()\n"

@@ -72,6 +72,7 @@ def test_a_table_names_its_failing_cells():
         (lambda: Claim(printed=0, growing=[n]), "needs both"),
         (lambda: check(Claim(printed=0.5 * n), n / 2), "float"),
         (lambda: check(Claim(printed={"a": 1}), {"b": 1}), "same parts"),
+        (lambda: check(Claim(printed=sp.Symbol("n")), n), "assumptions"),
         (lambda: check(Claim(printed=A), n), "shape"),
     ],
 )

@@ -28,7 +28,8 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
         "free" gives each class a mean at every site. "constant" gives it one mean for all sites,
         which is LDA on the subjects' averages.
     priors
-        None for the class proportions, "equal", or probabilities in the order of `classes_`.
+        None for the class proportions, "equal", or probabilities: by label in a dict or Series, or
+        else in the order of `classes_`.
     shrinkage
         Pulls each block's covariance towards its own diagonal: None, a weight from 0 to 1, or
         "auto" (also "ledoit-wolf") for Ledoit and Wolf's weight.
@@ -71,7 +72,7 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"there is only one class, {classes.tolist()[0]!r}; two are needed")
         parts = split(values)
         used = parts if self.means == "free" else parts[:1]
-        sample = Sample(used, codes, _priors(self.priors, len(classes)), _weight(self.shrinkage))
+        sample = Sample(used, codes, _priors(self.priors, classes), _weight(self.shrinkage))
         try:
             self._rule = sample.fit()
         except SingularError as error:
@@ -112,6 +113,11 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "classes_")
+        if self.means_.shape[1] > 1 and np.ndim(X) == 2:
+            raise ValueError(
+                f"X has shape {np.shape(X)}, but the classifier was fitted to "
+                f"{self.means_.shape[1:]} sites and variables a subject; for one, pass X[None]"
+            )
         values = self._by_site(validate_data(self, _unmasked(X), reset=False, **_ARRAY))
         if values.shape[1:] != self.means_.shape[1:]:
             raise ValueError(
@@ -146,11 +152,20 @@ def _unmasked(X: Any) -> Any:
     return np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
 
 
-def _priors(priors: Any, k: int) -> Floats | None:
+def _priors(priors: Any, classes: NDArray) -> Floats | None:
+    k = len(classes)
     if priors is None:
         return None
     if isinstance(priors, str) and priors == "equal":
         return np.full(k, 1 / k)
+    if hasattr(priors, "keys"):  # a dict or a Series, such as value_counts gives in its own order
+        by_label = dict(priors)
+        if set(by_label) == set(classes.tolist()):
+            priors = [by_label[label] for label in classes.tolist()]
+        elif isinstance(priors, dict) or list(by_label) != list(range(k)):
+            raise ValueError(
+                f"priors are labelled {list(by_label)}, but the classes are {classes.tolist()}"
+            )
     given = np.asarray(priors)
     numeric = given.shape == (k,) and given.dtype.kind in "iuf"
     if not (numeric and (given > 0).all() and abs(given.sum() - 1) < 1e-5):

@@ -10,8 +10,8 @@ from bcs_symbolic.applied.data.covariance import Floats, SingularError
 from bcs_symbolic.applied.data.csv_file import listed
 from bcs_symbolic.applied.data.dataset import Dataset
 from bcs_symbolic.applied.data.errors import ErrorEstimate, estimate_error
+from bcs_symbolic.simulate.checks import MOST_CLASSES
 
-MAX_CLASSES = 50
 MAX_VARIABLES = 1000  # the order of a rule's covariance matrix
 
 
@@ -80,7 +80,10 @@ def compare(data: Dataset, *, priors: str | None = None, rule: str | None = None
     rules = [rule for rule in rules if not rule.shrunk or rule.values(data).shape[2] > 1]
     candidates = {candidate.name: candidate for candidate in rules}
     if rule is not None and rule not in candidates:
-        raise ValueError(f"for these data `rule` is one of {listed(candidates)}")
+        raise ValueError(
+            f"for these data `rule` is one of {listed(candidates)}; at one site the rules "
+            "coincide, and one variable leaves nothing to shrink"
+        )
     estimates, refusals = {}, {}
     for name, candidate in candidates.items():
         try:
@@ -100,8 +103,10 @@ def _check_classes(data: Dataset) -> None:
     sizes = Counter(data.labels)
     if len(sizes) == 1:
         raise ValueError(f"all subjects are in one class, {listed(sizes)}; `label` needs two")
-    if len(sizes) > MAX_CLASSES:
-        raise ValueError(f"the `label` column has {len(sizes)} classes; the limit is {MAX_CLASSES}")
+    if len(sizes) > MOST_CLASSES:
+        raise ValueError(
+            f"the `label` column has {len(sizes)} classes; the limit is {MOST_CLASSES}"
+        )
     for subject, label in zip(data.subjects, data.labels, strict=True):
         if sizes[label] == 1:
             raise ValueError(

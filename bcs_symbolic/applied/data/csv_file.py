@@ -69,8 +69,8 @@ def read_sheet(
             return _sheet(file, keys, wanted, decimal)
     except UnicodeError:
         raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text; save it as CSV in UTF-8, or "
-            "name its `encoding` (cp1252 and utf-16 are common)"
+            f"{path} is not {encoding.removesuffix('-sig')} text. Save a workbook or an archive "
+            "as plain CSV in UTF-8; for other text, name its `encoding` (often cp1252 or utf-16)"
         ) from None
 
 

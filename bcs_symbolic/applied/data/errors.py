@@ -15,7 +15,7 @@ from bcs_symbolic.applied.data.classifier import BCSClassifier
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import sample_gram, squared_distances
 from bcs_symbolic.applied.data.rule import Rule, Sample
-from bcs_symbolic.applied.planning.bayes import MOST_CLASSES, bayes_errors
+from bcs_symbolic.applied.planning.bayes import MAX_CLASSES, bayes_errors
 
 ROWS = ("apparent", "plugin", "e_A", "e_P", "leave_one_out", "bootstrap", "debiased")
 # The binomial tail in which leave-one-out overrules the model. The two estimates share most of
@@ -72,7 +72,7 @@ class ErrorEstimate:
 def train(classifier: BCSClassifier, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, Sample, Rule]:
     """The classes, sample and rule of a fitted copy of the classifier."""
     if not isinstance(classifier, BCSClassifier):
-        raise ValueError(f"classifier must be a BCSClassifier, got {classifier!r}")
+        raise ValueError(f"classifier must be an instance, BCSClassifier(...), got {classifier!r}")
     copy = clone(classifier)
     sample = copy._train(X, y)
     return copy.classes_, sample, copy._rule
@@ -133,7 +133,7 @@ def _disagree(modelled: float, held_out: float, rule: Rule) -> bool:
 def _all_rows(sample: Sample, rule: Rule, known: dict[str, Floats], singular: int) -> _Rows:
     rows, notes = dict(known), []
     apparent = rows["apparent"] = resampling.class_errors(rule.scores(sample.parts), sample.codes)
-    if len(rule.sizes) <= MOST_CLASSES:
+    if len(rule.sizes) <= MAX_CLASSES:
         rows["plugin"] = bayes_errors(squared_distances(sample_gram(rule)).clip(0), rule.priors)
     if cause := model_based.obstacle(rule):
         notes.append(f"No model-based corrections: {cause}.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bcs_evaluators import multiclass
+from bcs_evaluators import MAX_CLASSES, multiclass
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import (
     Signal,
@@ -15,7 +15,6 @@ from bcs_symbolic.applied.data.distances import (
 )
 from bcs_symbolic.applied.data.rule import Rule
 from bcs_symbolic.applied.planning import series
-from bcs_symbolic.applied.planning.bayes import MOST_CLASSES
 from bcs_symbolic.applied.planning.design import Design
 from bcs_symbolic.simulate import actual_errors
 
@@ -36,8 +35,8 @@ def obstacle(rule: Rule) -> str | None:
     k, _, m = rule.blocks[0].means.shape
     if any(block.shrinkage for block in rule.blocks):
         return "the formulas do not cover shrinkage"
-    if k > MOST_CLASSES:
-        return f"the formulas cover at most {MOST_CLASSES} classes"
+    if k > MAX_CLASSES:
+        return f"the formulas cover at most {MAX_CLASSES} classes"
     if rule.blocks[0].df - m < _SPARE_DF:
         return f"the formulas need {m + k + _SPARE_DF} subjects for {m} variables in {k} classes"
     return None

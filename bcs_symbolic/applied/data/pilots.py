@@ -27,6 +27,7 @@ def from_pilot(
 ) -> Pilot:
     """De-bias a pilot's distances. The arguments are `BCSClassifier`'s.
 
+    So the design's priors are the pilot's class proportions, unless `priors` says otherwise.
     With constant means the design has one site, the subject's average.
     """
     _, _, rule = train(BCSClassifier(means=means, priors=priors), X, y)

@@ -100,7 +100,11 @@ def _closest_classes(report: dict[str, Any]) -> str:
     raw, unbiased = (np.array(report["distances"][name]) for name in ("raw_d2", "unbiased_d2"))
     i, j = min(zip(*np.triu_indices(len(raw), 1), strict=True), key=unbiased.__getitem__)
     labels = list(report["sizes"])
-    advice = "Plan with the second" if unbiased[i, j] > 0 else "Noise alone can explain it"
+    advice = (
+        "It sums over the sites, so it is not an effect size for `plan`; from_pilot plans with it"
+        if unbiased[i, j] > 0
+        else "Noise alone can explain it"
+    )
     return (
         f"Squared distance of {'the closest ' * (len(raw) > 2)}classes {labels[i]} and "
         f"{labels[j]}: {raw[i, j]:.1f} raw, {unbiased[i, j]:.1f} unbiased. {advice}."

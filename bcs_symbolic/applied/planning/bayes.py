@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from bcs_evaluators import multiclass
+from bcs_evaluators import MAX_CLASSES, multiclass
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.orthant import rule_errors
 
-MOST_CLASSES = 8  # that the generated evaluators take
-
 _COINCIDENT = 1e-20
-_POINTS, _SHIFTS = 2048, 8  # of the lattice rule beyond MOST_CLASSES
+_POINTS, _SHIFTS = 2048, 8  # of the lattice rule beyond MAX_CLASSES
 
 
 def bayes_errors(d2: Array, priors: Array) -> Array:
@@ -30,7 +28,7 @@ def _distinct_errors(d2: Array, priors: Array) -> Array:
         return np.zeros(1)
     means = np.log(priors) - d2 / 2
     covariance = (d2[0] + d2[:, :1] - d2) / 2
-    if k > MOST_CLASSES:
+    if k > MAX_CLASSES:
         copies = (np.repeat(x[..., None], _SHIFTS, axis=-1) for x in (means, covariance))
         return rule_errors(next(copies), next(copies), np.random.default_rng(0), _POINTS).mean(1)
     own = np.arange(k)[:, None]

@@ -13,6 +13,8 @@ from bcs_symbolic.applied.planning.simulator import Simulator
 from bcs_symbolic.applied.planning.sizing import UnreachableTargetError, smallest_design
 from bcs_symbolic.simulate import checks
 
+MOST_SITES = 500  # each number of sites costs a search for the sample size
+
 
 class Option(NamedTuple):
     design: Design
@@ -59,7 +61,7 @@ def cheapest_mix(
             sizes=valid_sizes(allocation, k, m),
             priors=priors,
         )
-        for u in range(1, checks.whole("max_sites", max_sites) + 1)
+        for u in range(1, checks.whole("max_sites", max_sites, most=MOST_SITES) + 1)
     ]
     return cheapest(designs, Goal.read(target, assurance, k), rule, subject_cost, site_cost, n_jobs)
 

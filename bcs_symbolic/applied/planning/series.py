@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from bcs_evaluators import multiclass, two_level
-from bcs_symbolic.applied.planning.bayes import MOST_CLASSES
+from bcs_evaluators import MAX_CLASSES, multiclass, two_level
 from bcs_symbolic.applied.planning.design import Design, squared_distances
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.signals import spectrum
@@ -51,8 +50,8 @@ def obstacle(design: Design) -> str:
 
 
 def _out_of_range(design: Design) -> str:
-    if design.n_classes > MOST_CLASSES:
-        return f"the series takes at most {MOST_CLASSES} classes"
+    if design.n_classes > MAX_CLASSES:
+        return f"the series takes at most {MAX_CLASSES} classes"
     if design.d2.max() > 1e9 or min(design.priors) < 1e-9:
         return "a distance or a prior is too extreme for the series' arithmetic"
     return ""

@@ -45,7 +45,10 @@ def smallest_design(design: Design, goal: Goal, rule: str, simulator: Simulator)
         step = first_step_meeting(Curve(seen, allocation, goal, simulator))
         if step is not None:
             return design.with_sizes(allocation.sizes(step))
-    classes = ", ".join(f"{error:.4g}" for error in seen.bayes_per_class)
+    errors = seen.bayes_per_class
+    classes = ", ".join(f"{error:.4g}" for error in errors)
+    if len(errors) > 8:
+        classes = f"{min(errors):.4g} to {max(errors):.4g}"
     raise UnreachableTargetError(
         f"no sample size at this allocation gives {goal}: the Bayes error"
         f"{' on subject means' * (rule == 'constant')}, which the {rule} rule tends to, is "

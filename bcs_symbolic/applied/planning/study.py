@@ -60,7 +60,7 @@ class Study:
         )
 
     def _unit_centres(self) -> Array:
-        k = checks.whole("the number of classes", self.n_classes, 2)
+        k = checks.whole("the number of classes", self.n_classes, 2, checks.MOST_CLASSES)
         if self.ordered:
             return np.arange(float(k))[:, None]
         if k - 1 > self.n_variables:

@@ -45,7 +45,10 @@ def _split() -> list[Equation]:
         parts = expansion.split(name)
         centred = sp.Add(*parts.centred)
         values = parts.limit, centred - E(centred), parts.bias
-        equations += [Equation(f"{name}{k}", f"{name}_{k}", x) for k, x in enumerate(values)]
+        exists = moments.exact_moments()[f"mean_{name.lower()}"].exists
+        equations += [
+            Equation(f"{name}{k}", f"{name}_{k}", x, exists) for k, x in enumerate(values)
+        ]
     return equations
 
 
@@ -64,7 +67,12 @@ def _correction() -> list[Equation]:
 
 def _moments(part: str) -> list[Equation]:
     exact = moments.exact_moments()
-    return [Equation(name, label, getattr(exact[name], part)) for name, label in _MOMENTS.items()]
+    # The mean block has the fewest degrees of freedom, so it decides whether a total exists.
+    scope = structure.blocks()[0].specialise if part == "total" else sp.S
+    return [
+        Equation(name, label, getattr(exact[name], part), scope(exact[name].exists))
+        for name, label in _MOMENTS.items()
+    ]
 
 
 def _cumulants(order: int) -> list[Equation]:
