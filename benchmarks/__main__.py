@@ -1,11 +1,22 @@
 """`python -m benchmarks [NAME ...]` prints the benchmark tables as Markdown."""
 
+import os
 import pkgutil
+import platform
 import sys
 from importlib import import_module
+from importlib.metadata import version
 
 import benchmarks
 from benchmarks.timing import Row
+
+_INTRODUCTION = """# Benchmarks
+
+`python -m benchmarks > docs/benchmarks.md` writes this page in about six minutes, and
+`python -m benchmarks two_level` prints one table. Each time is the best of several calls, taken
+beside its peer in the same run. A ratio of 1/4 means that ours takes four times as long. The
+machine has {cores} cores ({processor}), with NumPy {numpy}, SciPy {scipy} and SymPy {sympy}.
+"""
 
 
 def _seconds(value: float) -> str:
@@ -28,8 +39,12 @@ def _line(row: Row) -> str:
 
 
 def main() -> None:
+    names = sys.argv[1:]
+    if not names:
+        versions = {name: version(name) for name in ("numpy", "scipy", "sympy")}
+        print(_INTRODUCTION.format(cores=os.cpu_count(), processor=platform.machine(), **versions))
     found = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
-    for name in sys.argv[1:] or [name for name in found if name not in ("__main__", "timing")]:
+    for name in names or [name for name in found if name not in ("__main__", "timing")]:
         module = import_module(f"benchmarks.{name}")
         print(f"## {module.__doc__}\n")
         print("| Task | Ours | Peer or floor | Peer / ours | Target |\n|---|---|---|---|---|")

@@ -3,7 +3,8 @@
 Each moment is computed in a new process, after the imports, with symbolic dimension, degrees of
 freedom and scale. The note gives the growth of the process's peak memory. R's `wishmom` 1.1.0 and
 `wishartmoments` 0.0.3 are not run: their times were taken separately on the same kind of machine.
-`wishmom` works in doubles, which are inexact from order 11.
+`wishmom` works in doubles, which are inexact from order 11; that is how it wins on E W^-k, where we
+carry exact polynomials and return a SymPy expression.
 """
 
 import subprocess

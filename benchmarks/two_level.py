@@ -1,20 +1,22 @@
 """Two-class evaluators
 
 The peer is `sympy.lambdify(cse=True)` of the same expression, with SciPy's `ndtr` for Φ and no
-input checks. Designs are random, with every argument a float64 array. The floor is one `ndtr`, one
-`exp` and one `sqrt` per design.
+input checks. The number after a task counts designs. They are random, with every argument a float64 array. The floor is one `ndtr`, one
+`exp` and one `sqrt` per design. `epmc(order=0)` and `roy_pavlenko_limit` are so short that the
+floor and the input checks leave no room for a ratio of 3.
 """
 
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from inspect import signature
 
 import numpy as np
 import sympy as sp
 from scipy.special import ndtr
 
-from bcs_evaluators import ExpansionWarning, published, two_level
+from bcs_evaluators import ExpansionWarning, multiclass, published, two_level
 from bcs_symbolic.notation import two_level as notation
 from bcs_symbolic.papers.roy_pavlenko import formulas
 from bcs_symbolic.theory.two_level import moments, series
@@ -71,6 +73,14 @@ def run() -> Iterator[Row]:
         if name == "epmc(order=3)":
             ours_time = best_time(partial(two_level.epmc, **design))
             yield Row("`epmc`, 1", ours_time, "lambdify", times[1], 0.5)
+    floor_design = designs(10**6, PRINTED)
+    x = floor_design["d2"]
+    floor = best_time(lambda: (ndtr(x), np.exp(x), np.sqrt(x)))
+    short = [two_level.bayes_error, published.kubokawa_limit, published.mclachlan_difference]
+    for function in [*short, published.okamoto_error, multiclass.two_class_corrections]:
+        own = {k: v for k, v in floor_design.items() if k in signature(function).parameters}
+        seconds = best_time(partial(function, **own))
+        yield Row(f"`{function.__name__}`, 1,000,000", seconds, "floor", floor)
     for size in (10**6, 10**7):
         design = designs(size, DERIVED)
         x = design["d2_mean"]

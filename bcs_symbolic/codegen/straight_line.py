@@ -8,7 +8,26 @@ import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from bcs_symbolic.calculus.rational import normal_form
+
 Assignment = tuple[sp.Symbol, sp.Expr]
+
+
+def gathered(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    """Factor, and write each sum's coefficients as factored polynomials in one variable.
+
+    Those polynomials recur between terms, which makes this far shorter than nesting alone.
+    """
+
+    def regrouped(factor: sp.Expr) -> sp.Expr:
+        groups: dict[sp.Expr, sp.Expr] = {}
+        for term in sp.Add.make_args(factor):
+            rest, power = term.as_independent(variable, as_Add=False)
+            number, monomial = rest.as_coeff_Mul()
+            groups[monomial] = groups.get(monomial, 0) + number * power
+        return sp.Add(*(monomial * normal_form(part) for monomial, part in groups.items()))
+
+    return sp.Mul(*map(regrouped, sp.Mul.make_args(normal_form(expression))))
 
 
 def horner(expression: sp.Expr) -> sp.Expr:

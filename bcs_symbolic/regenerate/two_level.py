@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import sympy as sp
 
-from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.codegen.python import Function, Kernel, Parameter, Record, Table, module
+from bcs_symbolic.codegen.straight_line import gathered
 from bcs_symbolic.notation.two_level import (
     contrast_signal,
     d2,
@@ -62,7 +62,7 @@ def _cumulant_kernels(order: int) -> Iterator[Kernel]:
         f"coefficients of h, h^2, ... at order {order} of the score's cumulant generating function."
     )
     steps = series.variables(mean) | {signal(j): mean.signal(j) for j in powers}
-    results = {symbol: term.xreplace({r: 1}) for symbol, term in terms.items()}
+    results = {symbol: gathered(term.xreplace({r: 1}), series.y) for symbol, term in terms.items()}
     yield Kernel(
         f"mean_block_{order}", f"The mean block's {doc}", [m, n1, n2, d2_mean], results, steps
     )
@@ -72,7 +72,7 @@ def _cumulant_kernels(order: int) -> Iterator[Kernel]:
     for symbol, term in terms.items():
         factor, rest = term.as_independent(*map(signal, powers), as_Add=False)
         parts = rest.expand().as_independent(*map(signal, powers), as_Add=True)
-        noise[symbol], signals[symbol] = (factor * normal_form(part) for part in parts)
+        noise[symbol], signals[symbol] = (gathered(factor * part, series.y) for part in parts)
     inputs = [m, u, n1, n2]
     yield Kernel(
         f"contrast_noise_{order}", f"Without signal, the contrasts' {doc}", inputs, noise, steps
@@ -138,7 +138,7 @@ def _formulas() -> str:
     ]
     doc = """The arithmetic behind `two_level`, for population 1.
 
-    A block with r columns has y = m e and 1/e = r n - m. With n = n1 + n2, v = 1/n,
+    A block with r columns has y = m e and 1/e = r n - m. With n = n1 + n2,
     b = (n1 - n2)/n and s2 = 1/n1 + 1/n2. pj is the j-th power sum of its signal's eigenvalues."""
     imports = [
         "from math import nan",

@@ -59,7 +59,7 @@ class Runner:
             return self.moments(runs)
         target = default if tolerance is None else float(checks.real("tolerance", tolerance, 0))
         if target <= 0 or (target < 1e-7 and runs is None):
-            raise ValueError(f"tolerance must be positive, and 1e-7 or more without `runs`")
+            raise ValueError("tolerance must be positive, and 1e-7 or more without `runs`")
         cap = sys.maxsize if runs is None else self._planned(runs)
         first = max(_LEAST_GROUPS * self.group, checks.whole("least_runs", least_runs, 0))
         total = self.moments(min(cap, _round_up(first, self._chunk)))

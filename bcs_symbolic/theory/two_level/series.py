@@ -23,18 +23,19 @@ from .score import W, X, d, delta, given_direction, in_signals, noise
 from .structure import Block, blocks, lost_df
 
 # The series is a polynomial in these, none of which is a small difference of large numbers.
-y, e, v, b, s2 = sp.symbols("y e v b s2", real=True)
+y, e, b, s2 = sp.symbols("y e b s2", real=True)
+_v = sp.Symbol("v", real=True)  # 1/n
 z, sd = sp.Symbol("z", real=True), sp.Symbol("sd", positive=True)
 
 
 def variables(block: Block) -> dict[sp.Symbol, sp.Expr]:
-    """The block's dimension ratio y and small parameter e, and the sizes as v, b and s2."""
+    """The block's dimension ratio y and small parameter e, and the sizes as b and s2."""
     spare = block.specialise(q0)
-    return {y: m / spare, e: 1 / spare, v: 1 / n, b: (n1 - n2) / n, s2: noise}
+    return {y: m / spare, e: 1 / spare, b: (n1 - n2) / n, s2: noise}
 
 
 def _in_shares(coefficient: sp.Expr) -> sp.Expr:
-    return normal_form(coefficient.xreplace({n1: (1 + b) / (2 * v), n2: (1 - b) / (2 * v)}))
+    return normal_form(coefficient.xreplace({n1: (1 + b) / (2 * _v), n2: (1 - b) / (2 * _v)}))
 
 
 @cache
@@ -57,18 +58,17 @@ def block_terms(order: int) -> dict[int, sp.Expr]:
     if order < 0:
         raise ValueError(f"order must not be negative, got {order}")
     small = sp.Dummy()
-    generators = [small, y, e, v, b, s2, r, *map(signal, range(1, order + 2))]
+    generators = [small, y, e, _v, b, s2, r, *map(signal, range(1, order + 2))]
     plain, scaled = Field(generators), Field(generators)
     scaling = {
         m: y / e / small,
         q: 1 / e / small - lost_df() * r,
-        v: v * small,
+        _v: small * r * e / (1 + y),
         s2: s2 * small,
     }
     for symbol, value in scaling.items():
         scaled.define(symbol, plain.read(value))
-    # X = df W^-1. Writing df through v keeps 1 + y, which is zero without columns, as a factor.
-    df = plain.read((1 + y) / e / small * (1 - lost_df() * v * small))
+    df = scaled.read(W.df)  # X = df W^-1
     terms: dict[int, Ratio] = defaultdict(lambda: plain.constant(0))
     for count in range(order + 1, 0, -1):  # the calculus refuses too high an order at once
         for j in range(count, -1, -1):
