@@ -1,9 +1,9 @@
 """Two-class evaluators
 
 The peer is `sympy.lambdify(cse=True)` of the same expression, with SciPy's `ndtr` for Φ and no
-input checks. The number after a task counts designs. They are random, with every argument a float64 array. The floor is one `ndtr`, one
-`exp` and one `sqrt` per design. `epmc(order=0)` and `roy_pavlenko_limit` are so short that the
-floor and the input checks leave no room for a ratio of 3.
+input checks. The number after a task counts designs. They are random, with every argument a float64
+array. The floor is one `ndtr`, one `exp` and one `sqrt` per design. `epmc(order=0)` and
+`roy_pavlenko_limit` are so short that the floor and the input checks leave no room for the targets.
 """
 
 import tracemalloc

@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.codegen.python import Function, Kernel, module
 from bcs_symbolic.notation import multiclass
 from bcs_symbolic.notation.two_level import U0, V0, d2, m, n, n1, n2, q, u
@@ -14,12 +15,21 @@ _USE_INSTEAD = "\n\nIt is kept for comparison; `two_level.epmc` gives the true e
 
 
 def _roy_pavlenko(name: str, doc: str, formula: sp.Expr, terms: dict) -> list[Kernel | Function]:
-    total, df, spare = sp.symbols("n df spare")
-    steps = {total: n, df: total - 2, spare: df - m}
-    steps[q] = sp.Piecewise((spare, spare > 0), (sp.nan, True))
-    terms = {key: value.subs(n - 2, df).subs(n, total) for key, value in terms.items()}
-    steps |= {symbol: terms[symbol] for symbol in (U0, V0)}
-    result = formula.xreplace({key: value for key, value in terms.items() if key not in steps})
+    # The same formula in fewer operations: n - 2 is `gain` times q, and U0 is gamma0 times sd.
+    df, spare, gain, gamma0 = sp.symbols("df spare gain gamma0")
+    sd = sp.Symbol("sd", positive=True)
+    steps = {df: n - 2, spare: df - m, q: sp.Piecewise((spare, spare > 0), (sp.nan, True))}
+    steps[gain] = df / q
+
+    def shortened(term: sp.Expr) -> sp.Expr:
+        factors = sp.Mul.make_args(term.xreplace({n - 2: gain * q}))
+        return sp.Mul(
+            *(f.replace(lambda x: x.is_Add and not x.has(d2), normal_form) for f in factors)
+        )
+
+    terms = {key: shortened(value) for key, value in terms.items()}
+    steps |= {U0: terms[U0], V0: terms[V0], sd: sp.sqrt(V0), gamma0: U0 / sd}
+    result = formula.xreplace(terms | {U0: gamma0 * sd, V0: sd**2})
     has_sites = terms[U0].has(u)
     inputs = [m, *[u] * has_sites, n1, n2, d2]
     parameters = [N_VARIABLES, *[N_SITES] * has_sites, N1, N2, D2]

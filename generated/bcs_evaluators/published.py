@@ -43,26 +43,26 @@ def roy_pavlenko_limit(
 
 def _roy_pavlenko_limit(xp: Functions, m: Real, u: Real, n1: Real, n2: Real, d2: Real) -> Real:
     """The arithmetic of `roy_pavlenko_limit`."""
-    n = n1 + n2
-    df = n - 2.0
-    n1_inv = 1.0 / n1
-    n2_inv = 1.0 / n2
-    x0 = m * n1_inv * n2_inv * u
+    x0 = n1 + n2
+    df = x0 - 2.0
     spare = df - m
     q = xp.where(spare > 0.0, spare, nan)
     q_inv = 1.0 / q
+    gain = df * q_inv
+    n1_inv = 1.0 / n1
+    n2_inv = 1.0 / n2
+    x1 = m * n1_inv * n2_inv * u
+    U0 = -0.5 * gain * q_inv * (d2 + x1 * (n1 - n2)) * (q + 1.0)
+    gain_pow2 = gain * gain
     q_inv_pow2 = q_inv * q_inv
-    U0 = -0.5 * df * (d2 + x0 * (n1 - n2)) * (q_inv + q_inv_pow2)
-    df_pow2 = df * df
-    q_inv_pow3 = q_inv * q_inv_pow2
-    q_inv_pow4 = q_inv * q_inv_pow3
     V0 = (
-        df_pow2 * (d2 + x0 * (df + 2.0)) * (df * q_inv_pow3 + q_inv_pow4 * (4.0 * n1 + 4.0 * n2 -
-        q - 8.0))
+        gain_pow2 * q_inv_pow2 * (d2 + x0 * x1) * (4.0 * n1 + 4.0 * n2 + q * (gain * q - 1.0) -
+        8.0)
     )
-    x1 = xp.sqrt(V0)
-    x1_inv = 1.0 / x1
-    return xp.ndtr(U0 * x1_inv)
+    x2 = xp.sqrt(V0)
+    x2_inv = 1.0 / x2
+    gamma0 = U0 * x2_inv
+    return xp.ndtr(gamma0)
 
 
 def roy_pavlenko_epmc(
@@ -95,47 +95,41 @@ def roy_pavlenko_epmc(
 
 def _roy_pavlenko_epmc(xp: Functions, m: Real, u: Real, n1: Real, n2: Real, d2: Real) -> Real:
     """The arithmetic of `roy_pavlenko_epmc`."""
-    n = n1 + n2
-    df = n - 2.0
-    n2_inv = 1.0 / n2
-    n1_inv = 1.0 / n1
-    x0 = m * n1_inv * n2_inv * u
-    x1 = 0.5 * d2 + 0.5 * x0 * (n1 - n2)
+    x0 = n1 + n2
+    df = x0 - 2.0
     spare = df - m
     q = xp.where(spare > 0.0, spare, nan)
     q_inv = 1.0 / q
+    gain = df * q_inv
+    gain_pow2 = gain * gain
     q_inv_pow2 = q_inv * q_inv
-    U0 = -df * x1 * (q_inv + q_inv_pow2)
-    df_pow2 = df * df
-    x2 = df + 2.0
-    x3 = d2 + x0 * x2
-    q_inv_pow4 = q_inv_pow2 * q_inv_pow2
-    x4 = 4.0 * n1 + 4.0 * n2
-    x5 = q_inv_pow4 * (x4 - q - 8.0)
-    q_inv_pow3 = q_inv * q_inv_pow2
-    x6 = df * q_inv_pow3 + x5
-    V0 = df_pow2 * x3 * x6
-    x7 = xp.sqrt(V0)
-    x7_inv = 1.0 / x7
-    x7_inv_pow2 = x7_inv * x7_inv
-    x7_inv_pow3 = x7_inv * x7_inv_pow2
-    x8 = 0.5 * x7_inv_pow3
-    x2_inv = 1.0 / x2
-    df_pow3 = df * df_pow2
-    x7_inv_pow5 = x7_inv_pow2 * x7_inv_pow3
-    q_inv_pow7 = q_inv_pow3 * q_inv_pow4
-    U0_pow2 = U0 * U0
-    V0_inv = 1.0 / V0
-    x9 = U0_pow2 * V0_inv
-    x10 = df + m
-    x10_pow2 = x10 * x10
-    q_inv_pow5 = q_inv * q_inv_pow4
-    x11 = U0 * x7_inv
+    n1_inv = 1.0 / n1
+    n2_inv = 1.0 / n2
+    x1 = m * n1_inv * n2_inv * u
+    x2 = q_inv_pow2 * (d2 + x0 * x1)
+    x3 = 4.0 * n1 + 4.0 * n2 - 8.0
+    x4 = gain * q
+    x5 = q * (x4 - 1.0) + x3
+    V0 = gain_pow2 * x2 * x5
+    x6 = xp.sqrt(V0)
+    x6_inv = 1.0 / x6
+    x7 = 0.5 * d2 + 0.5 * x1 * (n1 - n2)
+    U0 = -gain * q_inv * x7 * (q + 1.0)
+    gamma0 = U0 * x6_inv
+    x6_inv_pow2 = x6_inv * x6_inv
+    x8 = 0.5 * x6_inv_pow2
+    x9 = d2 * n2_inv
+    gain_pow3 = gain * gain_pow2
+    x6_inv_pow4 = x6_inv_pow2 * x6_inv_pow2
+    gamma0_pow2 = gamma0 * gamma0
+    x10 = 2.0 * n2 - 4.0
+    x6_inv_pow3 = x6_inv * x6_inv_pow2
     return (
-        df * (df * (U0 * (0.125 * d2 * df_pow3 * n1_inv * n2_inv * q_inv_pow7 * x4 * x7_inv_pow5
-        * (3.0 - x9) * (df * m + x10_pow2) - x3 * x5 * x8 - x6 * x8 * (d2 * (n1 * n2_inv * x2_inv
-        + x2_inv) + x0)) + d2 * df_pow2 * n2_inv * q_inv_pow5 * x10 * x7_inv_pow3 * (1.0 - x9)) -
-        q_inv_pow2 * x1 * x7_inv) * xp.density(x11) + xp.ndtr(x11)
+        (gain_pow2 * (gain_pow2 * q_inv * x6_inv_pow3 * x9 * (1.0 - gamma0_pow2) * (df + m) +
+        gamma0 * (0.5 * d2 * gain_pow3 * n1_inv * n2_inv * q_inv_pow2 * x0 * x6_inv_pow4 * (3.0 -
+        gamma0_pow2) * (m * (m + 2.0 * n1 + x10 + x4) + n1 * (n1 + x10) + n2 * (n2 - 4.0) + 4.0)
+        - q_inv_pow2 * x5 * x8 * (x1 + x9) - x2 * x8 * (x3 - q))) - df * q_inv_pow2 * x6_inv *
+        x7) * xp.density(gamma0) + xp.ndtr(gamma0)
     )
 
 
@@ -166,23 +160,23 @@ def kubokawa_limit(
 
 def _kubokawa_limit(xp: Functions, m: Real, n1: Real, n2: Real, d2: Real) -> Real:
     """The arithmetic of `kubokawa_limit`."""
-    n = n1 + n2
-    df = n - 2.0
+    x0 = n1 + n2
+    df = x0 - 2.0
     spare = df - m
     q = xp.where(spare > 0.0, spare, nan)
     q_inv = 1.0 / q
     n1_inv = 1.0 / n1
     n2_inv = 1.0 / n2
-    x0 = m * n1_inv * n2_inv
-    U0 = -0.5 * df * q_inv * (d2 + x0 * (n1 - n2))
-    df_pow2 = df * df
-    df_pow3 = df * df_pow2
-    q_inv_pow2 = q_inv * q_inv
-    q_inv_pow3 = q_inv * q_inv_pow2
-    V0 = df_pow3 * q_inv_pow3 * (d2 + x0 * (df + 2.0))
-    x1 = xp.sqrt(V0)
-    x1_inv = 1.0 / x1
-    return xp.ndtr(U0 * x1_inv)
+    x1 = m * n1_inv * n2_inv
+    U0 = -0.5 * df * q_inv * (d2 + x1 * (n1 - n2))
+    gain = df * q_inv
+    gain_pow2 = gain * gain
+    gain_pow3 = gain * gain_pow2
+    V0 = gain_pow3 * (d2 + x0 * x1)
+    x2 = xp.sqrt(V0)
+    x2_inv = 1.0 / x2
+    gamma0 = U0 * x2_inv
+    return xp.ndtr(gamma0)
 
 
 def mclachlan_difference(*, n1: ArrayLike, n2: ArrayLike, d2: ArrayLike) -> Result:
