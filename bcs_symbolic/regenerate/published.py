@@ -22,10 +22,11 @@ def _roy_pavlenko(name: str, doc: str, formula: sp.Expr, terms: dict) -> list[Ke
     steps[gain] = df / q
 
     def shortened(term: sp.Expr) -> sp.Expr:
-        factors = sp.Mul.make_args(term.xreplace({n - 2: gain * q}))
-        return sp.Mul(
-            *(f.replace(lambda x: x.is_Add and not x.has(d2), normal_form) for f in factors)
-        )
+        def shortest(part: sp.Expr) -> sp.Expr:
+            forms = normal_form(part.xreplace({n1: gain * q + 2 - n2})), normal_form(part), part
+            return min(forms, key=sp.count_ops)
+
+        return term.replace(lambda part: part.is_Add and not part.has(d2), shortest)
 
     terms = {key: shortened(value) for key, value in terms.items()}
     steps |= {U0: terms[U0], V0: terms[V0], sd: sp.sqrt(V0), gamma0: U0 / sd}

@@ -54,11 +54,7 @@ def _roy_pavlenko_limit(xp: Functions, m: Real, u: Real, n1: Real, n2: Real, d2:
     x1 = m * n1_inv * n2_inv * u
     U0 = -0.5 * gain * q_inv * (d2 + x1 * (n1 - n2)) * (q + 1.0)
     gain_pow2 = gain * gain
-    q_inv_pow2 = q_inv * q_inv
-    V0 = (
-        gain_pow2 * q_inv_pow2 * (d2 + x0 * x1) * (4.0 * n1 + 4.0 * n2 + q * (gain * q - 1.0) -
-        8.0)
-    )
+    V0 = gain_pow2 * q_inv * (d2 + x0 * x1) * (gain * (q + 4.0) - 1.0)
     x2 = xp.sqrt(V0)
     x2_inv = 1.0 / x2
     gamma0 = U0 * x2_inv
@@ -102,34 +98,33 @@ def _roy_pavlenko_epmc(xp: Functions, m: Real, u: Real, n1: Real, n2: Real, d2: 
     q_inv = 1.0 / q
     gain = df * q_inv
     gain_pow2 = gain * gain
-    q_inv_pow2 = q_inv * q_inv
+    x1 = gain * (q + 4.0) - 1.0
     n1_inv = 1.0 / n1
     n2_inv = 1.0 / n2
-    x1 = m * n1_inv * n2_inv * u
-    x2 = q_inv_pow2 * (d2 + x0 * x1)
-    x3 = 4.0 * n1 + 4.0 * n2 - 8.0
-    x4 = gain * q
-    x5 = q * (x4 - 1.0) + x3
-    V0 = gain_pow2 * x2 * x5
-    x6 = xp.sqrt(V0)
-    x6_inv = 1.0 / x6
-    x7 = 0.5 * d2 + 0.5 * x1 * (n1 - n2)
-    U0 = -gain * q_inv * x7 * (q + 1.0)
-    gamma0 = U0 * x6_inv
-    x6_inv_pow2 = x6_inv * x6_inv
-    x8 = 0.5 * x6_inv_pow2
-    x9 = d2 * n2_inv
+    x2 = m * n1_inv * n2_inv * u
+    x3 = q_inv * (d2 + x0 * x2)
+    V0 = gain_pow2 * x1 * x3
+    x4 = xp.sqrt(V0)
+    x4_inv = 1.0 / x4
+    x5 = 0.5 * q_inv
+    x6 = x5 * (d2 + x2 * (n1 - n2))
+    U0 = -gain * x6 * (q + 1.0)
+    gamma0 = U0 * x4_inv
+    x4_inv_pow2 = x4_inv * x4_inv
+    x7 = d2 * n2_inv
     gain_pow3 = gain * gain_pow2
-    x6_inv_pow4 = x6_inv_pow2 * x6_inv_pow2
+    q_inv_pow2 = q_inv * q_inv
+    x4_inv_pow4 = x4_inv_pow2 * x4_inv_pow2
     gamma0_pow2 = gamma0 * gamma0
-    x10 = 2.0 * n2 - 4.0
-    x6_inv_pow3 = x6_inv * x6_inv_pow2
+    x8 = gain * q
+    x9 = m + x8
+    x9_pow2 = x9 * x9
+    x4_inv_pow3 = x4_inv * x4_inv_pow2
     return (
-        (gain_pow2 * (gain_pow2 * q_inv * x6_inv_pow3 * x9 * (1.0 - gamma0_pow2) * (df + m) +
-        gamma0 * (0.5 * d2 * gain_pow3 * n1_inv * n2_inv * q_inv_pow2 * x0 * x6_inv_pow4 * (3.0 -
-        gamma0_pow2) * (m * (m + 2.0 * n1 + x10 + x4) + n1 * (n1 + x10) + n2 * (n2 - 4.0) + 4.0)
-        - q_inv_pow2 * x5 * x8 * (x1 + x9) - x2 * x8 * (x3 - q))) - df * q_inv_pow2 * x6_inv *
-        x7) * xp.density(gamma0) + xp.ndtr(gamma0)
+        gain * (gain * (gain_pow2 * q_inv * x4_inv_pow3 * x7 * x9 * (1.0 - gamma0_pow2) + gamma0
+        * (0.5 * d2 * gain_pow3 * n1_inv * n2_inv * q_inv_pow2 * x0 * x4_inv_pow4 * (3.0 -
+        gamma0_pow2) * (m * x8 + x9_pow2) - x1 * x4_inv_pow2 * x5 * (x2 + x7) - 0.5 * x3 *
+        x4_inv_pow2 * (4.0 * gain - 1.0))) - x4_inv * x6) * xp.density(gamma0) + xp.ndtr(gamma0)
     )
 
 
@@ -165,11 +160,11 @@ def _kubokawa_limit(xp: Functions, m: Real, n1: Real, n2: Real, d2: Real) -> Rea
     spare = df - m
     q = xp.where(spare > 0.0, spare, nan)
     q_inv = 1.0 / q
+    gain = df * q_inv
     n1_inv = 1.0 / n1
     n2_inv = 1.0 / n2
     x1 = m * n1_inv * n2_inv
-    U0 = -0.5 * df * q_inv * (d2 + x1 * (n1 - n2))
-    gain = df * q_inv
+    U0 = -0.5 * gain * (d2 + x1 * (n1 - n2))
     gain_pow2 = gain * gain
     gain_pow3 = gain * gain_pow2
     V0 = gain_pow3 * (d2 + x0 * x1)

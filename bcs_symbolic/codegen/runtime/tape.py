@@ -28,6 +28,13 @@ def _select(condition: np.ndarray, yes: np.ndarray, no: np.ndarray, out: np.ndar
     out[...] = yes if condition.all() else np.where(condition, yes, no)
 
 
+def _bound(function: Callable, inputs: list[np.ndarray], out: np.ndarray) -> Callable:
+    """A positional `out` halves the cost of a call, but NumPy deprecates it for these two."""
+    if function in (np.maximum, np.minimum):
+        return partial(function, *inputs, out=out)
+    return partial(function, *inputs, out)
+
+
 class _Value(NDArrayOperatorsMixin):
     """An array that is not computed yet."""
 
@@ -89,7 +96,7 @@ class Tape:
         for step in reversed(steps):
             if step.buffer is not None:
                 free[step.function in _TESTS].append(step.buffer)
-                calls.append(partial(step.function, *map(buffer, step.inputs), out=step.buffer))
+                calls.append(_bound(step.function, [*map(buffer, step.inputs)], step.buffer))
         return calls[::-1]
 
     def __call__(self, *operands: Any) -> Any:
