@@ -17,7 +17,7 @@ say("S", score.total(score.given_direction().variance))
 # %% [markdown]
 # Its cumulant generating function is log E exp(hM + h²S/2), which adds over the blocks. Scale n1,
 # n2 and m by t, and let k{i}_{j} be the coefficient of h^j / t^i. Order 0 is a normal score.
-# For a block of r columns, 1/e = rn − m and y = me. Also b = (n1 − n2)/n and s2 = 1/n1 + 1/n2.
+# For a block of r columns, 1/e = rn − m, y = me, v = 1/n, b = (n1 − n2)/n and s2 = 1/n1 + 1/n2.
 
 # %%
 for order in (0, 1):

@@ -56,7 +56,10 @@ DESIGN = [
 def _cumulant_kernels(order: int) -> Iterator[Kernel]:
     """The contrasts' noise and signal are apart so that a design without one can skip it."""
     mean, contrast = blocks()
-    terms = {series.cumulant_symbol(order, p): c for p, c in series.block_terms(order).items()}
+    terms = {
+        series.cumulant_symbol(order, p): series.shortened(c)
+        for p, c in series.block_terms(order).items()
+    }
     powers = range(1, order + 2)
     doc = (
         f"coefficients of h, h^2, ... at order {order} of the score's cumulant generating function."

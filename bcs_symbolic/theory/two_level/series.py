@@ -23,19 +23,18 @@ from .score import W, X, d, delta, given_direction, in_signals, noise
 from .structure import Block, blocks, lost_df
 
 # The series is a polynomial in these, none of which is a small difference of large numbers.
-y, e, b, s2 = sp.symbols("y e b s2", real=True)
-_v = sp.Symbol("v", real=True)  # 1/n
+y, e, v, b, s2 = sp.symbols("y e v b s2", real=True)
 z, sd = sp.Symbol("z", real=True), sp.Symbol("sd", positive=True)
 
 
 def variables(block: Block) -> dict[sp.Symbol, sp.Expr]:
-    """The block's dimension ratio y and small parameter e, and the sizes as b and s2."""
+    """The block's dimension ratio y and small parameter e, and the sizes as v, b and s2."""
     spare = block.specialise(q0)
-    return {y: m / spare, e: 1 / spare, b: (n1 - n2) / n, s2: noise}
+    return {y: m / spare, e: 1 / spare, v: 1 / n, b: (n1 - n2) / n, s2: noise}
 
 
 def _in_shares(coefficient: sp.Expr) -> sp.Expr:
-    return normal_form(coefficient.xreplace({n1: (1 + b) / (2 * _v), n2: (1 - b) / (2 * _v)}))
+    return normal_form(coefficient.xreplace({n1: (1 + b) / (2 * v), n2: (1 - b) / (2 * v)}))
 
 
 @cache
@@ -58,17 +57,18 @@ def block_terms(order: int) -> dict[int, sp.Expr]:
     if order < 0:
         raise ValueError(f"order must not be negative, got {order}")
     small = sp.Dummy()
-    generators = [small, y, e, _v, b, s2, r, *map(signal, range(1, order + 2))]
+    generators = [small, y, e, v, b, s2, r, *map(signal, range(1, order + 2))]
     plain, scaled = Field(generators), Field(generators)
     scaling = {
         m: y / e / small,
         q: 1 / e / small - lost_df() * r,
-        _v: small * r * e / (1 + y),
+        v: v * small,
         s2: s2 * small,
     }
     for symbol, value in scaling.items():
         scaled.define(symbol, plain.read(value))
-    df = scaled.read(W.df)  # X = df W^-1
+    # X = df W^-1. Writing df through v keeps 1 + y, which is zero without columns, as a factor.
+    df = plain.read((1 + y) / e / small * (1 - lost_df() * v * small))
     terms: dict[int, Ratio] = defaultdict(lambda: plain.constant(0))
     for count in range(order + 1, 0, -1):  # the calculus refuses too high an order at once
         for j in range(count, -1, -1):
@@ -78,6 +78,12 @@ def block_terms(order: int) -> dict[int, sp.Expr]:
                 order, plain.constant(0)
             )
     return {power: plain.write(term) for power, term in sorted(terms.items())}
+
+
+def shortened(term: sp.Expr) -> sp.Expr:
+    """A block's term without v, since r e = (1 + y) v, unless that would divide by 1 + y."""
+    shorter = normal_form(term.xreplace({v: r * e / (1 + y)}))
+    return term if sp.denom(shorter).has(y) else shorter
 
 
 def cumulant_symbol(order: int, power: int) -> sp.Symbol:
