@@ -162,7 +162,8 @@ _RESULTS = {
     **{
         f"cumulants-{k}": Result(
             f"One block's coefficients of order {k}",
-            "With $1/e = rn - m$, $y = me$, $v = 1/n$, $b = (n_1 - n_2)/n$ and $s^2 = 1/n_1 + 1/n_2$.",
+            "With $1/e = rn - m$, $y = me$, $v = 1/n$, $b = (n_1 - n_2)/n$ and "
+            "$s^2 = 1/n_1 + 1/n_2$.",
             partial(_cumulants, k),
         )
         for k in range(4)
