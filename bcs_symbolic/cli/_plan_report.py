@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
+
+from bcs_symbolic.cli._tables import table
 
 
 def show(report: dict[str, Any]) -> None:
@@ -31,11 +32,6 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _table(*headers: str) -> Table:
-    columns = (Column(header, justify="right", overflow="fold") for header in headers)
-    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
-
-
 def _errors(report: dict[str, Any]) -> Table:
     sizes, target = report["sizes"], report["target"]
     columns = {
@@ -49,16 +45,13 @@ def _errors(report: dict[str, Any]) -> Table:
         columns["Target"] = [*(f"{limit:g}" for limit in target), ""]
     elif target is not None:
         columns["Target"] = [*[""] * len(sizes), f"{target:g}"]
-    table = _table(*columns)
-    for row in zip(*columns.values(), strict=True):
-        table.add_row(*row)
-    return table
+    return table(columns, zip(*columns.values(), strict=True))
 
 
 def _options(report: dict[str, Any]) -> Table:
-    table = _table("Sites", "Subjects", "Cost", "")
+    rows = []
     for option in report["options"]:
         sizes = " + ".join(f"{size:,}" for size in option["sizes"])
         mark = "cheapest" * (option["n_sites"] == report["n_sites"])
-        table.add_row(str(option["n_sites"]), sizes, f"{option['cost']:,.10g}", mark)
-    return table
+        rows.append([str(option["n_sites"]), sizes, f"{option['cost']:,.10g}", mark])
+    return table(["Sites", "Subjects", "Cost", ""], rows)

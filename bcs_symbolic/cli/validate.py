@@ -21,11 +21,10 @@ def validate(studies: tuple[str, ...], designs: int, seed: int, as_json: bool) -
     The studies roy-pavlenko, schervish and k-class run by default. The longer two-class-sweep and
     k-class-sweep, of random designs, run when they are named.
     """
-    from rich import box
     from rich.console import Console
     from rich.progress import track
-    from rich.table import Column, Table
 
+    from bcs_symbolic.cli._tables import table
     from bcs_symbolic.validate import STUDIES, Settings
 
     if unknown := [name for name in studies if name not in STUDIES]:
@@ -37,14 +36,9 @@ def validate(studies: tuple[str, ...], designs: int, seed: int, as_json: bool) -
         )
         report = reports[name] = STUDIES[name](Settings(seed, designs, bar))
         if not as_json:
-            columns = (
-                Column(header, justify="right", overflow="fold") for header in report.columns
-            )
-            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
-            for row in report.rows:
-                table.add_row(*row)
             console.print(report.title, style="bold")
-            console.print(table, f"{report.summary} {'Passed' if report.passed else 'FAILED'}.\n")
+            figures = table(report.columns, report.rows)
+            console.print(figures, f"{report.summary} {'Passed' if report.passed else 'FAILED'}.\n")
     if as_json:
         results = {k: {"passed": r.passed, "records": r.records} for k, r in reports.items()}
         click.echo(json.dumps(results, indent=1))

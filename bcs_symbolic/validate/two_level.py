@@ -12,13 +12,15 @@ from bcs_symbolic.simulate import exact_error
 from .designs import extreme_design, ordinary_design
 from .report import Report, Settings
 
+# Our arguments, and their columns in the paper's tables.
+_COLUMNS = {"n_variables": "m", "n_sites": "u", "n1": "n1", "n2": "n2", "d2_mean": "d2"}
+
 
 def paper_designs(settings: Settings) -> Report:
     """Printed, derived and simulated errors on the 216 designs of Roy and Pavlenko."""
     records: list[dict] = []
     for row in settings.track(read_table("roy_pavlenko", "tables_1_3")):
-        names = {"n_variables": "m", "n_sites": "u", "n1": "n1", "n2": "n2", "d2_mean": "d2"}
-        design: dict = {name: int(row[column]) for name, column in names.items()}
+        design: dict = {name: int(row[column]) for name, column in _COLUMNS.items()}
         simulated = exact_error(**design, tolerance=3e-5, seed=settings.seed + len(records))
         *shape, d2 = design.items()
         printed = published.roy_pavlenko_epmc(**dict(shape), d2=d2[1])
@@ -40,8 +42,9 @@ def paper_designs(settings: Settings) -> Report:
         "Roy and Pavlenko's designs: the printed formula's worst for each pair of sizes",
         ["m", "u", "n1", "n2", "D²", "printed", "derived", "simulated"],
         [
-            [*map(str, values[:5]), *(f"{x:.4f}" for x in values[5:8])]
-            for values in ([*r.values()] for r in worst)
+            [str(record[name]) for name in _COLUMNS]
+            + [f"{record[source]:.4f}" for source in ("printed", "derived", "simulated")]
+            for record in worst
         ],
         f"On all {len(records)} designs the printed formula misses by up to "
         f"{max(printed_misses):.4f} ({np.mean(printed_misses):.4f} on average), and the derived "

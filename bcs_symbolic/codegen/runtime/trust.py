@@ -47,10 +47,6 @@ def _diagonal(matrix: Floats) -> Floats:
     return np.einsum("ii...->i...", matrix)
 
 
-def _pooled_df(designs: Designs) -> Floats:
-    return designs.sizes.sum(axis=1, keepdims=True) - designs.sizes.shape[1]
-
-
 def _reach(z_squared: Floats, wobble: Floats) -> Floats:
     """The density, relative to its peak, that a boundary meets as it wobbles."""
     return np.exp(-z_squared / (2 + 2 * wobble))
@@ -83,7 +79,7 @@ def _rate_symptoms(
     noise, imbalance = view.size_reciprocal + own, view.size_reciprocal - own
     # An estimated difference of means errs both ways along itself. Each further variable lengthens
     # it and inflates the estimated precision, and those effects can be summed to all orders.
-    n, further = _pooled_df(designs), designs.n_variables[:, None] - 1
+    n, further = designs.pooled_df, designs.n_variables[:, None] - 1
     spare, added = n - further, further * (own + eye * view.size_reciprocal)
     gain, excess, length = n / spare, further / n, d2 + further * noise
     limits, cov = gain * (d2 + further * imbalance) / 2 - log_odds, gain**3 * (sigma + added)
@@ -136,7 +132,7 @@ def error_doubts(
 
     `mean_share` is the mean block's part of the limits and of the covariance.
     """
-    spare = np.maximum(_pooled_df(designs) - designs.n_variables[:, None], 0.5)
+    spare = np.maximum(designs.pooled_df - designs.n_variables[:, None], 0.5)
     values = (designs.n_variables * designs.n_sites)[:, None]
     noise = view.size_reciprocal + 1 / view.own_size
     vagueness = 1 / (_diagonal(sigma) / noise + 2 * values)

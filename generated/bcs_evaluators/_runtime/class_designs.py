@@ -30,6 +30,11 @@ class Designs(NamedTuple):
     n_sites: Floats  # (designs,)
     contrast_means: Floats  # (designs, k, contrasts, variables)
 
+    @property
+    def pooled_df(self) -> Floats:
+        """(designs, 1), to broadcast over the classes."""
+        return self.sizes.sum(axis=1, keepdims=True) - self.sizes.shape[1]
+
     def take(self, index: Any) -> "Designs":
         return Designs(*(array[index] for array in self))
 

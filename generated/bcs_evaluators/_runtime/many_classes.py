@@ -52,8 +52,7 @@ def _bayes_slopes(designs: Designs, view: Frames, order: int) -> list[Floats]:
 
 def _constants(designs: Designs, view: Frames) -> tuple[Floats, ...]:
     """p, the pooled degrees of freedom n, and the sizes, as the fixed-p formulas take them."""
-    n = designs.sizes.sum(axis=1) - designs.sizes.shape[1]
-    return designs.n_variables[:, None], n[:, None], view.own_size, view.size_reciprocal
+    return designs.n_variables[:, None], designs.pooled_df, view.own_size, view.size_reciprocal
 
 
 def _eye_and_ones(l: int) -> tuple[Floats, Floats]:
