@@ -5,10 +5,11 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
+from numpy.polynomial import Legendre
 from scipy.integrate import quad
 from scipy.special import ndtr
 
-from bcs_symbolic.codegen.runtime.normal_cdf import normal_cdf
+from bcs_symbolic.codegen.runtime.normal_cdf import _rule, normal_cdf
 
 DIMENSIONS = range(1, 8)
 
@@ -141,3 +142,13 @@ def test_memory_does_not_grow_with_the_batch():
     tracemalloc.stop()
     assert peak < 20e6
     assert len(np.unique(values)) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_roots_in_a_complex_array_give_the_same_cdf(monkeypatch):
+    """NumPy returns them so from 2.5 on."""
+    roots = Legendre.roots
+    monkeypatch.setattr(Legendre, "roots", lambda self: roots(self).astype(complex))
+    _rule.cache_clear()
+    for l in (3, 4, 7):
+        assert normal_cdf(np.zeros(l), (np.eye(l) + 1) / 2) == pytest.approx(1 / (l + 1))

@@ -199,7 +199,8 @@ class _Rule(NamedTuple):
 
 @cache
 def _rule(nodes: int, panels: int) -> _Rule:
-    x = np.concatenate([[-1.0], legendre.Legendre.basis(nodes - 1).deriv().roots(), [1.0]])
+    # The roots are real, but from NumPy 2.5 they come in a complex array.
+    x = np.concatenate([[-1.0], legendre.Legendre.basis(nodes - 1).deriv().roots().real, [1.0]])
     to_series = np.linalg.inv(legendre.legvander(x, nodes - 1))
     # Later panels are wider, because what happens near singularity carries little probability.
     edges = np.linspace(0, 1, panels + 1)[:, None] ** 1.4
