@@ -197,7 +197,9 @@ def trained_rules(
     three or more sites a few share the eigenvalues of the contrasts' covariance estimate.
     """
     design = _Design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
-    scores = Runner(design.scores, design.width, seed, n_jobs, progress, GROUP).values(runs)
+    k = len(design.sizes)
+    runner = Runner(design.scores, design.width, seed, n_jobs, progress, GROUP)
+    scores = runner.values(runs, (2, k, k))
     return TrainedRules(*np.moveaxis(scores, -1, 1))
 
 
@@ -221,4 +223,5 @@ def actual_errors(
     design = _Design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
     k = len(design.sizes)
     width = design.width + design.points * k * (k - 2)
-    return Runner(design.actual_errors, width, seed, n_jobs, progress, GROUP).values(runs).T
+    runner = Runner(design.actual_errors, width, seed, n_jobs, progress, GROUP)
+    return runner.values(runs, (k + 1,)).T

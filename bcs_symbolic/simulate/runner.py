@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
-from math import ceil
+from math import ceil, prod
 from operator import add
 from typing import TypeVar
 
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _CHUNK_FLOATS = 2**19
 _CHUNK_RUNS = 2**13
+_MOST_KEPT = 5 * 10**8  # floats in a result: 4 GB
 _LEAST_GROUPS = 32  # fewer would leave the standard error itself too uncertain
 
 
@@ -42,11 +43,21 @@ class Runner:
         checks.whole("the count of values in one simulated sample", ceil(self.width), most=1e8)
         return self.group * max(1, int(min(_CHUNK_FLOATS / self.width, _CHUNK_RUNS)) // self.group)
 
-    def values(self, runs: int) -> Array:
-        """The values of every run, with no pairing between runs."""
-        runs = checks.whole("runs", runs, most=1e7)  # all are kept
-        chunks = self._map(partial(_values, self.kernel, False), 0, _round_up(runs, self.group))
-        return np.concatenate(list(chunks), axis=-1)[..., :runs]
+    def values(self, runs: int, shape: tuple[int, ...]) -> Array:
+        """The values of every run, (*shape, runs), with no pairing between runs."""
+        runs, each = checks.whole("runs", runs, most=1e7), prod(shape)
+        if each * runs > _MOST_KEPT:
+            raise ValueError(
+                f"runs must be at most {_MOST_KEPT // each:,} for this design, got {runs:,}: the "
+                f"result would take {8 * each * runs / 1e9:,.1f} GB of memory"
+            )
+        kept, start = np.empty((*shape, runs)), 0
+        for chunk in self._map(
+            partial(_values, self.kernel, False), 0, _round_up(runs, self.group)
+        ):
+            kept[..., start : start + chunk.shape[-1]] = chunk[..., : runs - start]
+            start += chunk.shape[-1]
+        return kept
 
     def moments(self, runs: int) -> Moments:
         return reduce(add, self._summaries(0, self._planned(runs)))

@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.special import log_ndtr, ndtr
 
 from bcs_symbolic import Design, Study
 
@@ -123,3 +123,28 @@ def test_bad_populations_are_refused_by_name(change, message):
 def test_bad_two_class_designs_are_refused_by_name(change, message):
     with pytest.raises(ValueError, match=message):
         Design.two_class(**TWO | change)
+
+
+@pytest.mark.parametrize("d2", [50, 400, 4000])
+@pytest.mark.parametrize("prior", [0.5, 0.9])
+def test_a_tiny_bayes_error_keeps_its_digits(d2, prior):
+    design = Design.two_class(**TWO | {"d2_mean": d2}, priors=(prior, 1 - prior))
+    odds = np.log(prior / (1 - prior)) * np.array([1, -1])
+    wanted = ndtr(-(d2 / 2 + odds) / d2**0.5)
+    assert design.bayes_per_class == pytest.approx(wanted, rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize("gap", [7, 8, 12, 20, 60])
+@pytest.mark.parametrize(("k", "within"), [(3, 1e-8), (5, 1e-8), (8, 1e-8), (12, 0.01)])
+def test_tiny_bayes_errors_of_many_classes(k, within, gap):
+    def errors(ordered):
+        study = Study(n_variables=k, effect_size=gap, n_classes=k, ordered=ordered)
+        return study.design(n_sites=1, sizes=[5] * k).bayes_per_class
+
+    neighbours = np.array([1, *[2] * (k - 2), 1])
+    assert errors(True) == pytest.approx(neighbours * ndtr(-gap / 2), rel=within, abs=0)
+    # At a simplex's corners the scores are independent, and the true class's leads by gap / √2.
+    x, step = np.linspace(-40, 10, 5001, retstep=True)
+    beaten = -np.expm1((k - 1) * log_ndtr(x + gap / 2**0.5))
+    wanted = step * np.exp(-x * x / 2) @ beaten / np.sqrt(2 * np.pi)
+    assert errors(False) == pytest.approx([wanted] * k, rel=within, abs=0)

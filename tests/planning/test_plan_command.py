@@ -1,5 +1,6 @@
 import json
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -119,3 +120,14 @@ def test_mistakes_end_in_a_message(options, message):
     result = plan(options)
     assert result.exit_code != 0
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("goal", ["--target 0.3", "--class-target 0.3"])
+def test_too_many_classes_are_refused_before_they_take_memory(goal):
+    plan("--classes 51 --target 0.3")  # the imports take memory too
+    tracemalloc.start()
+    result = plan(f"--classes 3000000 {goal}")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "at most 50" in result.stderr
+    assert peak < 3e6

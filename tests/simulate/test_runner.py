@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bcs_symbolic.simulate import exact_error
+from bcs_symbolic.simulate import actual_errors, exact_error, trained_rules
 from bcs_symbolic.simulate.estimate import Moments
 from bcs_symbolic.simulate.noise import Noise
 from bcs_symbolic.simulate.orthant import rule_errors
@@ -108,3 +108,13 @@ def test_rule_errors_match_counted_mistakes(rank):
     counted = (scores.argmax(axis=-1) != np.arange(5)).mean(axis=0)
     copies = (np.repeat(part[..., None], 4000, axis=-1) for part in (means, loadings @ loadings.T))
     np.testing.assert_allclose(rule_errors(*copies, rng, 16).mean(axis=-1), counted, atol=0.005)
+
+
+@pytest.mark.parametrize("sampler", [trained_rules, actual_errors])
+def test_a_result_too_large_to_keep_is_refused_before_any_run(sampler):
+    def started(done, total):
+        pytest.fail("the simulation began")
+
+    design = {"mean_signal": np.arange(50.0)[:, None], "n_variables": 1, "sizes": [5] * 50}
+    with pytest.raises(ValueError, match=r"runs must be at most .* GB of memory"):
+        sampler(**design, runs=10**7, progress=started)

@@ -1,12 +1,16 @@
 """The errors of the rule that knows the population."""
 
+from itertools import combinations
+
 import numpy as np
+from scipy.special import log_ndtr, ndtr, ndtri_exp
 
 from bcs_evaluators import MAX_CLASSES, multiclass
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.orthant import rule_errors
 
 _COINCIDENT = 1e-20
+_RARE = 1e-3  # either way of computing an error is accurate here
 _POINTS, _SHIFTS = 2048, 8  # of the lattice rule beyond MAX_CLASSES
 
 
@@ -27,12 +31,44 @@ def _distinct_errors(d2: Array, priors: Array) -> Array:
     if k == 1:
         return np.zeros(1)
     means = np.log(priors) - d2 / 2
-    covariance = (d2[0] + d2[:, :1] - d2) / 2
-    if k > MAX_CLASSES:
-        copies = (np.repeat(x[..., None], _SHIFTS, axis=-1) for x in (means, covariance))
-        return rule_errors(next(copies), next(copies), np.random.default_rng(0), _POINTS).mean(1)
     own = np.arange(k)[:, None]
     rivals = (own + np.arange(1, k)) % k
     gaps = d2[own, rivals]
+    margins = means[own, own] - means[own, rivals]
     spread = (gaps[:, :, None] + gaps[:, None] - d2[rivals[:, :, None], rivals[:, None]]) / 2
-    return 1 - multiclass.normal_cdf(limits=means[own, own] - means[own, rivals], cov=spread)
+    if k > MAX_CLASSES:
+        covariance = (d2[0] + d2[:, :1] - d2) / 2
+        copies = (np.repeat(x[..., None], _SHIFTS, axis=-1) for x in (means, covariance))
+        errors = rule_errors(next(copies), next(copies), np.random.default_rng(0), _POINTS).mean(1)
+    else:
+        errors = 1 - multiclass.normal_cdf(limits=margins, cov=spread)
+    # One minus a chance near one has no digits left, so a rare error is summed from its tails.
+    tails = _sampled_union if k > MAX_CLASSES else _union
+    for i in np.flatnonzero(ndtr(-margins / np.sqrt(gaps)).sum(axis=1) < _RARE):
+        errors[i] = tails(margins[i], spread[i])
+    return errors
+
+
+def _union(margins: Array, spread: Array) -> float:
+    """The chance that some entry of N(0, spread) passes its margin, by inclusion and exclusion."""
+    total = 0.0
+    for size in range(1, len(margins) + 1):
+        sets = np.array(list(combinations(range(len(margins)), size)))
+        cov = spread[sets[:, :, None], sets[:, None]]
+        total -= (-1) ** size * multiclass.normal_cdf(limits=-margins[sets], cov=cov).sum()
+    return total
+
+
+def _sampled_union(margins: Array, spread: Array) -> float:
+    """As `_union`: the sum of the tails, each draw from a tail shared among all that it lies in."""
+    deviations = np.sqrt(spread.diagonal())
+    limits, corr = margins / deviations, spread / np.outer(deviations, deviations)
+    tails, count, rng = ndtr(-limits), _POINTS * _SHIFTS, np.random.default_rng(0)
+    if not tails.any():
+        return 0.0
+    rows = np.arange(count)
+    passed = np.searchsorted((tails / tails.sum()).cumsum(), (rows + 0.5) / count)
+    draws = rng.multivariate_normal(0 * limits, corr, count, check_valid="ignore", method="eigh")
+    beyond = -ndtri_exp(log_ndtr(-limits[passed]) - rng.standard_exponential(count))
+    draws += corr[passed] * (beyond - draws[rows, passed])[:, None]
+    return tails.sum() * (1 / np.maximum((draws > limits).sum(axis=1), 1)).mean()

@@ -27,6 +27,10 @@ class Study:
     ordered: bool = False
     priors: ArrayLike | None = None
 
+    def __post_init__(self) -> None:
+        # Here, because callers build lists of this length before they ask for a design.
+        checks.whole("the number of classes", self.n_classes, 2, checks.MOST_CLASSES)
+
     @property
     def least_sites(self) -> int:
         return 2 if self.varying else 1
@@ -60,7 +64,7 @@ class Study:
         )
 
     def _unit_centres(self) -> Array:
-        k = checks.whole("the number of classes", self.n_classes, 2, checks.MOST_CLASSES)
+        k = int(self.n_classes)
         if self.ordered:
             return np.arange(float(k))[:, None]
         if k - 1 > self.n_variables:
