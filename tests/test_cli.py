@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from bcs_symbolic.cli import main
 from bcs_symbolic.theory.catalogue import RESULTS
+from bcs_symbolic.validate import STUDIES, Report
 
 
 def run(command):
@@ -71,6 +72,7 @@ def test_substitutions():
         ("verify schervish/C5", "did you mean schervish/C"),
         ("verify 5.19", "roy-pavlenko/5.19"),
         ("validate nothing", "choose from"),
+        ("validate nothing --designs 1000000000", "1<=x<=1000000"),
     ],
 )
 def test_mistakes_are_explained(command, message):
@@ -92,3 +94,12 @@ def test_validate_shows_the_three_errors_side_by_side():
     result = run("validate roy-pavlenko")
     assert result.exit_code == 0
     assert "0.3990 0.3176 0.3176" in " ".join(result.stdout.split())
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "ascii"])
+def test_output_survives_a_narrow_code_page(encoding, monkeypatch):
+    report = Report("Δ² by size", ["Δ²"], [["1"]], "Within ±1.", True, [])
+    monkeypatch.setitem(STUDIES, "schervish", lambda settings: report)
+    result = CliRunner(charset=encoding).invoke(main, ["validate", "schervish"])
+    assert result.exit_code == 0
+    assert "by size" in result.stdout and "Passed" in result.stdout

@@ -1,6 +1,8 @@
 """The `bcs-symbolic` command: one module per subcommand, each importing its layer when it runs."""
 
+import io
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +17,12 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """Escape a character that the output's encoding lacks, as Python does on stderr."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Report a user's mistake in one message instead of a traceback."""

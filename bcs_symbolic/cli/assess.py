@@ -1,8 +1,6 @@
 import csv
-import io
 import json
 import re
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,8 @@ _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 _RULES = [kind + end for kind in ("free", "constant", "flat") for end in ("", "-shrunk")]
 _PLOTS = (".png", ".svg", ".pdf")
+# A string's repr, or else a name in backticks. A quote straight after a letter is an apostrophe.
+_QUOTED_OR_ARGUMENT = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1)[^\\\n])*\1|`(?P<name>\w+)`""")
 
 
 def _columns(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -97,9 +97,12 @@ def _check_outputs(options: dict[str, Any]) -> None:
 
 
 def _as_options(message: str) -> str:
-    """The library's messages name arguments in backticks; here they are options."""
+    """The library's messages name arguments in backticks; here they are options.
+
+    The messages quote all of the user's own text, which stays as it is.
+    """
     flags = {parameter.name: parameter.opts[0] for parameter in assess.params}
-    return re.sub(r"`(\w+)`", lambda found: flags.get(found[1], found[0]), message)
+    return _QUOTED_OR_ARGUMENT.sub(lambda found: flags.get(found["name"], found[0]), message)
 
 
 def _read(path: Path, options: dict[str, Any]) -> Any:
@@ -133,15 +136,17 @@ def _run(options: dict[str, Any]) -> None:
         except ValueError as error:  # what was left out may be the cause
             raise ValueError("\n".join([str(error), *data.notes])) from error
         summary = report.summary(comparison)
-    parts = list(report.paragraphs(summary, comparison.by_lowest_error))
+    shown = summary | {"notes": [*map(_as_options, data.notes)]}
+    parts = list(report.paragraphs(shown, comparison.by_lowest_error))
     if path := options["classify"]:
         try:
             new = _read(path, options | {"label": None, "variables": data.columns, "ignore": ()})
             predictions = comparison.classify(new)
         except ValueError as error:
-            raise ValueError(f"in {path}: {error}") from error
+            raise ValueError(f"in {str(path)!r}: {error}") from error
         summary["classified"] = {"notes": new.notes, "subjects": predictions.to_dict("records")}
-        parts += ["", f"Classified {len(predictions)} subjects of {path}.", *new.notes]
+        parts += ["", f"Classified {len(predictions)} subjects of {path}."]
+        parts += map(_as_options, new.notes)
         if options["out"]:
             report.write_predictions(predictions, options["out"])
         elif not options["as_json"]:
@@ -152,8 +157,6 @@ def _run(options: dict[str, Any]) -> None:
     if options["as_json"]:
         click.echo(json.dumps(summary, indent=1))
         return
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
     console = Console(highlight=False, markup=False, emoji=False)
     for part in parts:
-        console.print(report.printable(_as_options(part)) if isinstance(part, str) else part)
+        console.print(report.printable(part) if isinstance(part, str) else part)

@@ -8,7 +8,7 @@ import click
 @click.argument("studies", nargs=-1, metavar="[STUDY]...")
 @click.option(
     "--designs",
-    type=click.IntRange(1),
+    type=click.IntRange(1, 10**6),
     default=300,
     show_default=True,
     help="Of each kind in a sweep.",

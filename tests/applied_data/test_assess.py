@@ -123,3 +123,18 @@ def test_following_the_messages_leads_to_a_report(name, options, advice):
         assert step.split()[0] in assess(SHARED / f"{name}.csv", options).stderr
         options += f" {step}"
     assert "should misclassify" in assess(SHARED / f"{name}.csv", options).stdout
+
+
+@pytest.mark.parametrize("text", ["`site`", "it's `out`", "'a' \"b\" `label`"])
+def test_backticks_in_the_users_text_name_no_option(long, file, text):
+    def said(frame, options=""):
+        frame.to_csv(file, index=False)
+        return " ".join(assess(file, f"{LONG} {options}").output.split())
+
+    frame = long[0].replace({"treated": text})
+    report = said(frame, f"--classify {file} --out `first`.csv")
+    assert f"{text} (8)" in report and "--" not in report
+    frame = long[0].rename(columns={"speed": text})
+    frame.loc[0, text] = None
+    for output in said(frame), said(frame, "--drop-incomplete"):
+        assert repr(text) in output and "--ignore" in output

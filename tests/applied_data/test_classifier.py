@@ -153,3 +153,20 @@ def test_labelled_priors_go_to_their_own_classes():
         assert_allclose(BCSClassifier(priors=priors).fit(X, y).priors_, [0.2, 0.8])
     with pytest.raises(ValueError, match="priors are labelled"):
         BCSClassifier(priors={"ill": 0.2, "well": 0.8}).fit(X, y)
+
+
+@pytest.mark.parametrize("fault", ["constant", "missing", "one class"])
+def test_a_failed_fit_leaves_the_classifier_as_it_was(subjects, fault):
+    X, y = subjects(u=1)
+    old, new = (pd.DataFrame(X[:, 0], columns=list(names)) for names in ("abc", "xyz"))
+    bad = new.assign(z={"constant": 1.0, "missing": np.nan}.get(fault, new.z))
+    fitted, fresh = BCSClassifier().fit(old, y), BCSClassifier()
+    before = fitted.predict_proba(old)
+    for classifier in fitted, fresh:
+        with pytest.raises(ValueError):
+            classifier.fit(bad, y * (fault != "one class"))
+    assert vars(fresh) == vars(BCSClassifier())
+    assert_array_equal(fitted.predict_proba(old), before)
+    with pytest.raises(ValueError, match="feature names"):
+        fitted.predict(new)
+    assert not hasattr(fitted.fit(X, y), "feature_names_in_")

@@ -1,5 +1,6 @@
 """The BCS rule as a scikit-learn classifier."""
 
+from copy import copy
 from numbers import Real
 from typing import Any, Self
 
@@ -57,7 +58,10 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
         self.shrinkage = shrinkage
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._train(X, y)
+        """A fit that fails leaves the classifier as it was."""
+        trial = copy(self)
+        trial._train(X, y)
+        self.__dict__ = trial.__dict__
         return self
 
     def _train(self, X: ArrayLike, y: ArrayLike) -> Sample:

@@ -59,7 +59,7 @@ def read_sheet(
 ) -> Sheet:
     """Read the table whose header names `keys` and `wanted`. The cells of `keys` stay text."""
     if Path(path).stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB")
+        raise ValueError(f"{str(path)!r} is over the limit of {MAX_BYTES / 1e9:g} GB")
     try:
         "".encode(encoding)
     except LookupError:
@@ -69,8 +69,9 @@ def read_sheet(
             return _sheet(file, keys, wanted, decimal)
     except UnicodeError:
         raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text. Save a workbook or an archive "
-            "as plain CSV in UTF-8; for other text, name its `encoding` (often cp1252 or utf-16)"
+            f"{str(path)!r} is not {encoding.removesuffix('-sig')} text. Save a workbook or an "
+            "archive as plain CSV in UTF-8; for other text, name its `encoding` (often cp1252 or "
+            "utf-16)"
         ) from None
 
 
