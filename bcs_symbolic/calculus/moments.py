@@ -12,6 +12,7 @@ from .diagrams import Alphabet, Terms, collect, multiply
 from .inputs import as_expression
 from .integrate import integrate
 from .limits import check_order
+from .origin import with_origin
 from .parse import Parser
 from .random_matrices import Wishart
 from .render import render
@@ -26,10 +27,11 @@ def expectation(expression: Any) -> sp.Expr:
     """
     expression = as_expression(expression)
     if isinstance(expression, sp.MatrixBase):
-        return expression.applyfunc(expectation)
+        return with_origin(expression.applyfunc(expectation), [expression])
     parser = Parser([expression])
     moment = _moment(parser.alphabet, parser.read(expression))
-    return render(parser.alphabet, moment, expression.shape if expression.is_Matrix else (1, 1))
+    shape = expression.shape if expression.is_Matrix else (1, 1)
+    return with_origin(render(parser.alphabet, moment, shape), [expression])
 
 
 def cumulant(*expressions: Any) -> sp.Expr:
@@ -64,7 +66,8 @@ def cumulant(*expressions: Any) -> sp.Expr:
                 terms += [(d, -ways * c) for d, c in multiply(joint(block), moment(rest)).items()]
         return collect(terms)
 
-    return render(parser.alphabet, joint(tuple(counts.values())), (1, 1))
+    result = render(parser.alphabet, joint(tuple(counts.values())), (1, 1))
+    return with_origin(result, counts.elements())
 
 
 def covariance(left: Any, right: Any) -> sp.Expr:
