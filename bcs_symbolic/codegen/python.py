@@ -8,7 +8,8 @@ from importlib import resources
 import sympy as sp
 
 from . import BANNER
-from .straight_line import Printer, assignments
+from .printer import Printer
+from .straight_line import assignments
 
 _WIDTH = 100
 

@@ -2,11 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import sympy as sp
-from sympy.printing.precedence import PRECEDENCE
-from sympy.printing.str import StrPrinter
 
 from bcs_symbolic.calculus.rational import normal_form
 
@@ -32,11 +29,15 @@ def gathered(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
 
 def horner(expression: sp.Expr) -> sp.Expr:
     """Nest every sum, taking out first the factor that most of its terms share."""
-    if not expression.args or isinstance(expression, sp.Piecewise):
+    if not (expression.is_Add or expression.is_Mul or expression.is_Pow or _is_call(expression)):
         return expression
     if not expression.is_Add:
         return expression.func(*map(horner, expression.args))
     return _nested([horner(term) for term in expression.args])
+
+
+def _is_call(node: sp.Basic) -> bool:
+    return node.is_Function and not isinstance(node, sp.Piecewise)
 
 
 def _nested(terms: list[sp.Expr]) -> sp.Expr:
@@ -69,8 +70,9 @@ def assignments(
             needed[symbol] = value
             wanted |= value.free_symbols
     formulas = [horner(formula) for formula in [*needed.values(), *results]]
-    shared, formulas = sp.cse(formulas, sp.numbered_symbols("shared"))
-    program = _Program(dict(zip(needed, formulas, strict=False)), dict(shared))
+    shared, formulas = sp.cse(formulas, sp.numbered_symbols("shared", sp.Dummy))
+    taken = {str(symbol) for symbol in wanted}
+    program = _Program(dict(zip(needed, formulas, strict=False)), dict(shared), taken)
     returned = [program.lower(formula) for formula in formulas[len(needed) :]]
     return program.lines, returned
 
@@ -78,8 +80,11 @@ def assignments(
 class _Program:
     """Emits each definition just before its first use, and whole powers as products."""
 
-    def __init__(self, steps: dict[sp.Symbol, sp.Expr], shared: dict[sp.Symbol, sp.Expr]) -> None:
+    def __init__(
+        self, steps: dict[sp.Symbol, sp.Expr], shared: dict[sp.Symbol, sp.Expr], taken: set[str]
+    ) -> None:
         self.lines: list[Assignment] = []
+        self._taken = taken
         self._steps = steps
         self._definitions = steps | shared
         # A shared part that is a whole step takes the step's name.
@@ -87,7 +92,7 @@ class _Program:
         self._lowered: dict[sp.Symbol, sp.Expr] = {}
         self._powers: dict[tuple[sp.Symbol, int], sp.Symbol] = {}
         self._named: dict[sp.Expr, sp.Symbol] = {}
-        self._temporaries = sp.numbered_symbols("x")
+        self._temporaries = (x for x in sp.numbered_symbols("x") if x.name not in taken)
 
     def lower(self, node: sp.Basic) -> sp.Basic:
         if node in self._definitions:
@@ -100,7 +105,7 @@ class _Program:
         if not node.args:
             return node
         args = [self.lower(arg) for arg in node.args]
-        if node.is_Pow and node.exp.is_Rational:
+        if node.is_Pow and node.exp.is_Rational and node.exp.q <= 2:
             base = args[0] if node.exp.q == 1 else self._name(sp.sqrt(args[0]))
             if node.exp < 0:
                 # One division serves every negative power of a base.
@@ -113,7 +118,9 @@ class _Program:
         if value.is_Symbol:
             return value
         if value not in self._named:
-            self._named[value] = sp.Symbol(label.name) if label else next(self._temporaries)
+            if label is None or (label not in self._steps and label.name in self._taken):
+                label = next(self._temporaries)
+            self._named[value] = sp.Symbol(label.name)
             self.lines.append((self._named[value], value))
         return self._named[value]
 
@@ -121,57 +128,10 @@ class _Program:
         if power == 1:
             return base
         if (base, power) not in self._powers:
-            known = [k for k in range(1, power) if 2 * k <= power + 1 or (base, k) in self._powers]
-            factors = self._power(base, known[-1]), self._power(base, power - known[-1])
+            known = max(
+                [(power + 1) // 2, *(k for x, k in self._powers if x == base and k < power)]
+            )
+            factors = self._power(base, known), self._power(base, power - known)
             label = sp.Symbol(f"{base}_pow{power}")
             self._powers[base, power] = self._name(sp.Mul(*factors, evaluate=False), label)
         return self._powers[base, power]
-
-
-class Printer(StrPrinter):
-    """Python with float constants, and functions taken from `xp`."""
-
-    def _print_Add(self, expr: sp.Add, order: Any = None) -> str:
-        # Leading with a positive term saves a negation.
-        terms = sorted(expr.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
-        text = self._print(terms[0])
-        for term in terms[1:]:
-            negative = term.could_extract_minus_sign()
-            operand = self.parenthesize(-term if negative else term, PRECEDENCE["Add"])
-            text += f" {'-' if negative else '+'} {operand}"
-        return text
-
-    def _print_Mul(self, expr: sp.Mul) -> str:
-        number, rest = expr.as_coeff_Mul()
-        factors = sorted(sp.Mul.make_args(rest), key=sp.default_sort_key)
-        if abs(number) != 1:
-            factors.insert(0, abs(number))
-        return ("-" if number < 0 else "") + self._product(factors)
-
-    def _product(self, factors: list[sp.Expr]) -> str:
-        return " * ".join(f"({self._print(f)})" if f.is_Add else self._print(f) for f in factors)
-
-    def _print_Pow(self, expr: sp.Pow, rational: bool = False) -> str:
-        if expr.exp.is_negative:
-            return f"1.0 / {self._product([1 / expr])}"
-        if expr.exp == sp.S.Half:
-            return f"xp.sqrt({self._print(expr.base)})"
-        return self._product([expr.base] * int(expr.exp))
-
-    def _print_Rational(self, expr: sp.Rational) -> str:
-        dyadic = expr.q & (expr.q - 1) == 0
-        return repr(expr.p / expr.q) if dyadic else f"{expr.p} / {expr.q}"
-
-    _print_Integer = _print_Zero = _print_Rational
-
-    def _print_Function(self, expr: sp.Function) -> str:
-        name = type(expr).__name__
-        name = {"Phi": "ndtr", "phi": "density"}.get(name, name)
-        return f"xp.{name}({self.stringify(expr.args, ', ')})"
-
-    def _print_Piecewise(self, expr: sp.Piecewise) -> str:
-        (yes, condition), (no, _) = expr.args
-        return f"xp.where({self._print(condition)}, {self._print(yes)}, {self._print(no)})"
-
-    def _print_Einsum(self, expr: sp.Expr) -> str:
-        return f'einsum("{expr.args[0]}", {self.stringify(expr.args[1:], ", ")})'

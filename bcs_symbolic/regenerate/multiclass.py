@@ -99,7 +99,7 @@ def _formulas() -> str:
 
     Arrays have their class indices first and the batch last. dFj holds the j-th derivatives of the
     normal probability F in its limits, and n is the pooled degrees of freedom."""
-    imports = ["from numpy import einsum", "from ._runtime.elementwise import Functions, Real"]
+    imports = ["from numpy import einsum", "from ._runtime.functions import Functions, Real"]
     return module(SOURCE, doc, imports, items)
 
 

@@ -107,9 +107,8 @@ def outputs() -> dict[str, str]:
     All arguments broadcast. NaN or masked entries give NaN, and an impossible design raises
     ValueError."""
     imports = [
-        "from math import nan",
         "from numpy.typing import ArrayLike",
         "from ._runtime import two_class\n"
-        "from ._runtime.elementwise import Functions, Real, Result",
+        "from ._runtime.elementwise import Result\nfrom ._runtime.functions import Functions, Real",
     ]
     return {"bcs_evaluators/published.py": module("bcs_symbolic.papers", doc, imports, items)}

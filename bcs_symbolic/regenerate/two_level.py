@@ -144,8 +144,7 @@ def _formulas() -> str:
     A block with r columns has y = m e and 1/e = r n - m. With n = n1 + n2,
     b = (n1 - n2)/n and s2 = 1/n1 + 1/n2. pj is the j-th power sum of its signal's eigenvalues."""
     imports = [
-        "from math import nan",
-        "from ._runtime.elementwise import Functions, Real\n"
+        "from ._runtime.functions import Functions, Real\n"
         "from ._runtime.two_class_series import Series",
     ]
     return module(SOURCE, doc, imports, items)

@@ -7,7 +7,7 @@ normal probability F in its limits, and n is the pooled degrees of freedom.
 
 from numpy import einsum
 
-from ._runtime.elementwise import Functions, Real
+from ._runtime.functions import Functions, Real
 
 
 def first_order(
@@ -24,45 +24,45 @@ def first_order(
     dF4: Real,
 ) -> tuple[Real, ...]:
     """The 1/N terms of the three means and the three variances."""
-    n_inv = 1.0 / n
-    x0 = n_inv * einsum("abcd...,ab...,cd...->...", dF4, sigma, sigma)
-    x1 = n_inv * einsum("abc...,ab...,ac...->...", dF3, sigma, sigma)
     n_k_inv = 1.0 / n_k
-    x2 = 0.5 * n_k_inv
-    x3 = (
-        0.25 * n_inv * einsum("ab...,ab...,ab...->...", dF2, sigma, sigma) + x2 *
+    x0 = 0.5 * n_k_inv
+    x1 = x0 * einsum("a...->...", dF1)
+    x2 = (
+        x0 * einsum("ab...->...", dF2) + 0.5 * einsum("a...,a...->...", dF1, size_reciprocal) +
+        0.5 * einsum("aa...,a...->...", dF2, size_reciprocal)
+    )
+    n_inv = 1.0 / n
+    x3 = einsum("ab...,ab...->...", dF2, sigma)
+    x4 = einsum("a...,aa...->...", dF1, sigma)
+    x5 = 0.5 * n_inv
+    x6 = x4 * x5
+    x7 = p + 1.0
+    x8 = n_inv * einsum("abcd...,ab...,cd...->...", dF4, sigma, sigma)
+    x9 = n_inv * einsum("abc...,ab...,ac...->...", dF3, sigma, sigma)
+    x10 = (
+        0.25 * n_inv * einsum("ab...,ab...,ab...->...", dF2, sigma, sigma) + x0 *
         einsum("abcd...,ab...->...", dF4, sigma) + 0.5 * einsum("aa...,aa...,a...->...", dF2,
         sigma, size_reciprocal) + einsum("aab...,ab...,a...->...", dF3, sigma, size_reciprocal) +
         0.5 * einsum("aabc...,bc...,a...->...", dF4, sigma, size_reciprocal)
     )
-    x4 = p + 1.0
-    x5 = einsum("a...,aa...->...", dF1, sigma)
-    x6 = 0.5 * n_inv
-    x7 = x5 * x6
-    x8 = einsum("ab...,ab...->...", dF2, sigma)
-    x9 = (
-        x2 * einsum("ab...->...", dF2) + 0.5 * einsum("a...,a...->...", dF1, size_reciprocal) +
-        0.5 * einsum("aa...,a...->...", dF2, size_reciprocal)
-    )
-    x10 = x2 * einsum("a...->...", dF1)
-    actual_mean = p * (x9 - x10) + x0 + x1 + x3 + x4 * (1.5 * n_inv * x8 + x7)
-    x11 = n_k_inv * einsum("abc...,ab...->...", dF3, sigma) + p * (x10 + x9) + 0.5 * x1 + x3
-    apparent_mean = x11 + x4 * (x6 * x8 + x7)
-    x12 = x4 * x6
-    plugin_mean = 0.25 * x0 + x11 + x12 * x5 + x8 * (x12 + x2)
-    x13 = (
-        n_k_inv * einsum("ab...,cd...,ac...->...", dF2, dF2, sigma) + x6 *
+    actual_mean = p * (x2 - x1) + x10 + x7 * (1.5 * n_inv * x3 + x6) + x8 + x9
+    x11 = n_k_inv * einsum("abc...,ab...->...", dF3, sigma) + p * (x1 + x2) + x10 + 0.5 * x9
+    apparent_mean = x11 + x7 * (x3 * x5 + x6)
+    x12 = x5 * x7
+    plugin_mean = x11 + x12 * x4 + x3 * (x0 + x12) + 0.25 * x8
+    x13 = n_inv * einsum("a...,bc...,ab...,ac...->...", dF1, dF2, sigma, sigma)
+    x14 = einsum("ab...,cd...,ac...,bd...->...", dF2, dF2, sigma, sigma)
+    x15 = (
+        n_k_inv * einsum("ab...,cd...,ac...->...", dF2, dF2, sigma) + x5 *
         einsum("a...,b...,ab...,ab...->...", dF1, dF1, sigma, sigma) +
         einsum("a...,a...,aa...,a...->...", dF1, dF1, sigma, size_reciprocal) + 2.0 *
         einsum("a...,ab...,ab...,a...->...", dF1, dF2, sigma, size_reciprocal) +
         einsum("ab...,ac...,bc...,a...->...", dF2, dF2, sigma, size_reciprocal)
     )
-    x14 = n_inv * einsum("a...,bc...,ab...,ac...->...", dF1, dF2, sigma, sigma)
-    x15 = einsum("ab...,cd...,ac...,bd...->...", dF2, dF2, sigma, sigma)
-    actual_var = 2.0 * n_inv * x15 + x13 + 2.0 * x14
-    x16 = 2.0 * n_k_inv * einsum("a...,bc...,ab...->...", dF1, dF2, sigma) + x13 + x14
+    actual_var = 2.0 * n_inv * x14 + 2.0 * x13 + x15
+    x16 = 2.0 * n_k_inv * einsum("a...,bc...,ab...->...", dF1, dF2, sigma) + x13 + x15
     apparent_var = n_k_inv * rho * (1.0 - rho) + x16
-    plugin_var = n_k_inv * einsum("a...,b...,ab...->...", dF1, dF1, sigma) + x15 * x6 + x16
+    plugin_var = n_k_inv * einsum("a...,b...,ab...->...", dF1, dF1, sigma) + x14 * x5 + x16
     return actual_mean, apparent_mean, plugin_mean, actual_var, apparent_var, plugin_var
 
 
@@ -110,21 +110,21 @@ def basis(
     dF4: Real,
 ) -> tuple[Real, ...]:
     """The coefficients and integrals in Schervish's basis."""
-    n_inv = 1.0 / n
     x0 = 0.5 * p
+    n_inv = 1.0 / n
+    x1 = 4.0 - p
     n_k_inv = 1.0 / n_k
-    x1 = 0.5 * n_k_inv
-    x2 = 4.0 - p
-    x3 = einsum("ij...,ii...,i...->ij...", eye, sigma, size_reciprocal)
-    x4 = n_inv * einsum("ij...,ij...->ij...", sigma, sigma)
-    x5 = (
-        x1 * (-l - x2) * einsum("i...,j...->ij...", ones, ones) + 0.5 * x3 + 0.25 * x4 + (x0 -
-        0.5 * l - 2.0) * einsum("ij...,i...->ij...", eye, size_reciprocal) - x1 *
+    x2 = 0.5 * n_k_inv
+    x3 = einsum("ij...->ij...", sigma)
+    x4 = 0.5 * n_inv
+    x5 = einsum("ij...,ii...,i...->ij...", eye, sigma, size_reciprocal)
+    x6 = n_inv * einsum("ij...,ij...->ij...", sigma, sigma)
+    x7 = (
+        x2 * (-l - x1) * einsum("i...,j...->ij...", ones, ones) + 0.5 * x5 + 0.25 * x6 + (x0 -
+        0.5 * l - 2.0) * einsum("ij...,i...->ij...", eye, size_reciprocal) - x2 *
         einsum("ij...,ab...->ij...", sigma, sigma_inv) - 0.5 * einsum("ij...,aa...,a...->ij...",
         sigma, sigma_inv, size_reciprocal)
     )
-    x6 = einsum("ij...->ij...", sigma)
-    x7 = 0.5 * n_inv
     x8 = 1 / 6 * n_inv
     x9 = 1 / 3 * n_k_inv
     x10 = 1 / 12 * n_k_inv
@@ -143,21 +143,21 @@ def basis(
         einsum("qt...,ij...,q...->ijqt...", eye, sigma, size_reciprocal)
     )
     x12 = 1 / 12 * n_inv
-    x13 = x3 + 0.5 * x4
+    x13 = x5 + 0.5 * x6
     return (
         rho, n_inv * einsum("ai...->i...", sigma) + (2.0 - x0) * einsum("i...->i...",
         size_reciprocal) + einsum("ai...,aa...,a...->i...", sigma, sigma_inv, size_reciprocal) -
-        n_inv * x0 * einsum("ii...->i...", sigma) - x1 * (-2.0 * l - x2) * einsum("i...->i...",
-        ones), x5 + x6 * x7 * (p + 1.0), -x8 * einsum("ij...,iq...->ijq...", sigma, sigma) - x8 *
+        n_inv * x0 * einsum("ii...->i...", sigma) - x2 * (-2.0 * l - x1) * einsum("i...->i...",
+        ones), x3 * x4 * (p + 1.0) + x7, -x8 * einsum("ij...,iq...->ijq...", sigma, sigma) - x8 *
         einsum("ij...,jq...->ijq...", sigma, sigma) - x8 * einsum("iq...,jq...->ijq...", sigma,
         sigma) - x9 * einsum("ij...,q...->ijq...", sigma, ones) - x9 *
         einsum("iq...,j...->ijq...", sigma, ones) - x9 * einsum("jq...,i...->ijq...", sigma,
         ones) - 1 / 3 * einsum("ij...,iq...,i...->ijq...", eye, sigma, size_reciprocal) - 1 / 3 *
         einsum("iq...,ij...,i...->ijq...", eye, sigma, size_reciprocal) - 1 / 3 *
-        einsum("jq...,ij...,j...->ijq...", eye, sigma, size_reciprocal), x11, x5 + x6 * (x1 + x7
-        * (p - l - 1.0)), x11 + x12 * einsum("ij...,qt...->ijqt...", sigma, sigma) + x12 *
+        einsum("jq...,ij...,j...->ijq...", eye, sigma, size_reciprocal), x11, x3 * (x2 + x4 * (p
+        - l - 1.0)) + x7, x11 + x12 * einsum("ij...,qt...->ijqt...", sigma, sigma) + x12 *
         einsum("iq...,jt...->ijqt...", sigma, sigma) + x12 * einsum("it...,jq...->ijqt...",
-        sigma, sigma), x13, n_k_inv * x6 + x13, -einsum("i...->i...", dF1),
+        sigma, sigma), x13, n_k_inv * x3 + x13, -einsum("i...->i...", dF1),
         einsum("ij...->ij...", dF2), -einsum("ijq...->ijq...", dF3) -
         einsum("i...,jq...->ijq...", dF1, sigma_inv) - einsum("j...,iq...->ijq...", dF1,
         sigma_inv) - einsum("q...,ij...->ijq...", dF1, sigma_inv), einsum("ijqt...->ijqt...",
@@ -180,21 +180,21 @@ def block_limit(
     sigma: Real,
 ) -> tuple[Real, ...]:
     """One block's share of the scores' limits and covariance, with q = r sum(sizes) - m."""
-    x0 = m + q
-    x1 = m * r
     q_inv = 1.0 / q
-    x2 = 0.5 * q_inv
+    x0 = 0.5 * q_inv
     n_k_inv = 1.0 / n_k
+    x1 = m * r
+    x2 = m + q
     limits = (
-        x0 * (x1 * (x2 * einsum("i...->i...", size_reciprocal) - n_k_inv * x2 *
-        einsum("i...->i...", ones)) + x2 * einsum("ii...->i...", sigma))
+        x2 * (x0 * einsum("ii...->i...", sigma) + x1 * (x0 * einsum("i...->i...",
+        size_reciprocal) - n_k_inv * x0 * einsum("i...->i...", ones)))
     )
-    x0_pow2 = x0 * x0
-    x0_pow3 = x0 * x0_pow2
+    x2_pow2 = x2 * x2
+    x2_pow3 = x2 * x2_pow2
     q_inv_pow2 = q_inv * q_inv
     q_inv_pow3 = q_inv * q_inv_pow2
     cov = (
-        x0_pow3 * (q_inv_pow3 * einsum("ij...->ij...", sigma) + x1 * (n_k_inv * q_inv_pow3 *
+        x2_pow3 * (q_inv_pow3 * einsum("ij...->ij...", sigma) + x1 * (n_k_inv * q_inv_pow3 *
         einsum("i...,j...->ij...", ones, ones) + q_inv_pow3 * einsum("ij...,i...->ij...", eye,
         size_reciprocal)))
     )
@@ -219,41 +219,42 @@ def block_correction(
     """One block's share of the term of order 1 in the rate of the BCS rule."""
     x0 = m + q
     x0_pow2 = x0 * x0
-    x1 = m * r
     q_inv = 1.0 / q
     q_inv_pow2 = q_inv * q_inv
     q_inv_pow4 = q_inv_pow2 * q_inv_pow2
-    x2 = 0.5 * q_inv_pow4 * (m * (r * (3.0 * l + 3.0) + 4.0) + 3.0 * q)
+    x1 = 0.5 * q_inv_pow4 * (m * (r * (3.0 * l + 3.0) + 4.0) + 3.0 * q)
     n_k_inv = 1.0 / n_k
     n_k_inv_pow2 = n_k_inv * n_k_inv
+    x2 = m * r
     q_inv_pow5 = q_inv * q_inv_pow4
+    x3 = 0.5 * q_inv_pow5
+    x4 = 5.0 * m
     q_pow2 = q * q
-    x3 = 5.0 * m
     q_inv_pow7 = q_inv_pow2 * q_inv_pow5
-    x4 = 0.5 * q_inv_pow7
-    x5 = n_k_inv * x4
-    x6 = 0.25 * q_inv_pow7
-    x7 = 0.5 * q_inv_pow5
+    x5 = 0.25 * q_inv_pow7
+    x6 = 0.5 * q_inv_pow7
+    x7 = n_k_inv * x6
     q_inv_pow3 = q_inv * q_inv_pow2
     x8 = 0.25 * q_inv_pow3
     q_pow2_inv = 1.0 / q_pow2
     x9 = 0.5 * q_pow2_inv
     return (
         x0_pow2 * (x0 * (0.5 * q_inv_pow3 * einsum("aa...,aa...,a...->...", dF2, sigma,
-        size_reciprocal) + x0 * (q_inv_pow5 * einsum("abc...,abbc...->...", dF3, gram) + x0 * (x6
-        * (4.0 * q + x3) * einsum("abcd...,abcd...->...", dF4, gram) + (m * (5.0 * q + x3) +
-        q_pow2) * (x1 * (n_k_inv_pow2 * x6 * einsum("abcd...->...", dF4) + x5 *
-        einsum("aabc...,a...->...", dF4, size_reciprocal) + x6 * einsum("aabb...,a...,b...->...",
-        dF4, size_reciprocal, size_reciprocal)) + x4 * einsum("aabc...,bc...,a...->...", dF4,
-        sigma, size_reciprocal) + x5 * einsum("abcd...,ab...->...", dF4, sigma))) + (2.0 * m + q)
-        * (q_inv_pow5 * einsum("aab...,ab...,a...->...", dF3, sigma, size_reciprocal) + x1 * (x7
-        * einsum("aaa...,a...,a...->...", dF3, size_reciprocal, size_reciprocal) - n_k_inv_pow2 *
-        x7 * einsum("abc...->...", dF3)))) + x1 * x8 * einsum("aa...,a...,a...->...", dF2,
-        size_reciprocal, size_reciprocal)) + x1 * (0.25 * n_k_inv_pow2 * q_inv_pow4 * (m * (n_k *
-        (r * (6.0 * l + 6.0) + 8.0) + q) + q * (6.0 * n_k + q)) * einsum("ab...->...", dF2) + x2
-        * einsum("aa...,a...->...", dF2, size_reciprocal)) + x2 * einsum("ab...,ab...->...", dF2,
-        sigma) + x8 * einsum("ab...,abba...->...", dF2, gram)) + (m * (r * (l + 1.0) + 1.0) + q)
-        * (x1 * (x9 * einsum("a...,a...->...", dF1, size_reciprocal) - n_k_inv * x9 *
+        size_reciprocal) + x0 * (q_inv_pow5 * einsum("abc...,abbc...->...", dF3, gram) + x0 * (x5
+        * (4.0 * q + x4) * einsum("abcd...,abcd...->...", dF4, gram) + (m * (5.0 * q + x4) +
+        q_pow2) * (x2 * (n_k_inv_pow2 * x5 * einsum("abcd...->...", dF4) + x5 *
+        einsum("aabb...,a...,b...->...", dF4, size_reciprocal, size_reciprocal) + x7 *
+        einsum("aabc...,a...->...", dF4, size_reciprocal)) + x6 *
+        einsum("aabc...,bc...,a...->...", dF4, sigma, size_reciprocal) + x7 *
+        einsum("abcd...,ab...->...", dF4, sigma))) + (2.0 * m + q) * (q_inv_pow5 *
+        einsum("aab...,ab...,a...->...", dF3, sigma, size_reciprocal) + x2 * (x3 *
+        einsum("aaa...,a...,a...->...", dF3, size_reciprocal, size_reciprocal) - n_k_inv_pow2 *
+        x3 * einsum("abc...->...", dF3)))) + x2 * x8 * einsum("aa...,a...,a...->...", dF2,
+        size_reciprocal, size_reciprocal)) + x1 * einsum("ab...,ab...->...", dF2, sigma) + x2 *
+        (0.25 * n_k_inv_pow2 * q_inv_pow4 * (m * (n_k * (r * (6.0 * l + 6.0) + 8.0) + q) + q *
+        (6.0 * n_k + q)) * einsum("ab...->...", dF2) + x1 * einsum("aa...,a...->...", dF2,
+        size_reciprocal)) + x8 * einsum("ab...,abba...->...", dF2, gram)) + (m * (r * (l + 1.0) +
+        1.0) + q) * (x2 * (x9 * einsum("a...,a...->...", dF1, size_reciprocal) - n_k_inv * x9 *
         einsum("a...->...", dF1)) + x9 * einsum("a...,aa...->...", dF1, sigma))
     )
 
@@ -267,27 +268,27 @@ def two_class_biases(
     log_odds: Real,
 ) -> tuple[Real, ...]:
     """`biases` for two classes, in closed form."""
-    Delta_inv = 1.0 / Delta
-    x0 = xp.density(0.5 * Delta - Delta_inv * log_odds)
-    n_k_inv = 1.0 / n_k
-    x1 = Delta_inv * n_k_inv
     n = n_1 + n_k - 2.0
     n_inv = 1.0 / n
+    Delta_inv = 1.0 / Delta
     Delta_inv_pow2 = Delta_inv * Delta_inv
     Delta_inv_pow3 = Delta_inv * Delta_inv_pow2
-    x2 = Delta_inv_pow3 * log_odds * n_inv
-    x3 = -Delta_inv_pow3 * n_k_inv
-    x4 = Delta_inv * n_inv
-    x5 = log_odds + 2.0
-    x6 = 2.0 * p - x5
+    x0 = Delta_inv_pow3 * log_odds * n_inv
+    n_k_inv = 1.0 / n_k
+    x1 = -Delta_inv_pow3 * n_k_inv
+    x2 = log_odds + 2.0
+    x3 = Delta_inv * n_inv
+    x4 = 2.0 * p - x2
+    x5 = Delta_inv * n_k_inv
+    x6 = xp.density(0.5 * Delta - Delta_inv * log_odds)
     apparent = (
-        x0 * (Delta * (0.25 * n_inv * x6 + 0.25 * n_k_inv) + log_odds * (log_odds * (-x2 - x3) -
-        x4 * (p - x5)) + x1 * (p - log_odds - 1.0))
+        x6 * (Delta * (0.25 * n_inv * x4 + 0.25 * n_k_inv) + log_odds * (log_odds * (-x0 - x1) -
+        x3 * (p - x2)) + x5 * (p - log_odds - 1.0))
     )
     Delta_pow2 = Delta * Delta
     plugin = (
-        x0 * (0.03125 * Delta * n_inv * (16.0 * p - Delta_pow2 - 2.0 * log_odds - 4.0) + log_odds
-        * (log_odds * (-0.75 * x2 - x3) - 0.125 * x4 * (8.0 * p - 5.0 * log_odds - 10.0)) + 0.5 *
-        x1 * x6)
+        x6 * (0.03125 * Delta * n_inv * (16.0 * p - Delta_pow2 - 2.0 * log_odds - 4.0) + log_odds
+        * (log_odds * (-0.75 * x0 - x1) - 0.125 * x3 * (8.0 * p - 5.0 * log_odds - 10.0)) + 0.5 *
+        x4 * x5)
     )
     return apparent, plugin

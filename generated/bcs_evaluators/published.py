@@ -5,12 +5,11 @@ All arguments broadcast. NaN or masked entries give NaN, and an impossible desig
 ValueError.
 """
 
-from math import nan
-
 from numpy.typing import ArrayLike
 
 from ._runtime import two_class
-from ._runtime.elementwise import Functions, Real, Result
+from ._runtime.elementwise import Result
+from ._runtime.functions import Functions, Real
 
 
 def roy_pavlenko_limit(
@@ -46,7 +45,7 @@ def _roy_pavlenko_limit(xp: Functions, m: Real, u: Real, n1: Real, n2: Real, d2:
     x0 = n1 + n2
     df = x0 - 2.0
     spare = df - m
-    q = xp.where(spare > 0.0, spare, nan)
+    q = xp.where(spare > 0.0, spare, xp.nan)
     q_inv = 1.0 / q
     gain = df * q_inv
     n1_inv = 1.0 / n1
@@ -94,37 +93,37 @@ def _roy_pavlenko_epmc(xp: Functions, m: Real, u: Real, n1: Real, n2: Real, d2: 
     x0 = n1 + n2
     df = x0 - 2.0
     spare = df - m
-    q = xp.where(spare > 0.0, spare, nan)
+    q = xp.where(spare > 0.0, spare, xp.nan)
     q_inv = 1.0 / q
     gain = df * q_inv
-    gain_pow2 = gain * gain
-    x1 = gain * (q + 4.0) - 1.0
     n1_inv = 1.0 / n1
     n2_inv = 1.0 / n2
-    x2 = m * n1_inv * n2_inv * u
-    x3 = q_inv * (d2 + x0 * x2)
-    V0 = gain_pow2 * x1 * x3
-    x4 = xp.sqrt(V0)
-    x4_inv = 1.0 / x4
-    x5 = 0.5 * q_inv
-    x6 = x5 * (d2 + x2 * (n1 - n2))
-    U0 = -gain * x6 * (q + 1.0)
-    gamma0 = U0 * x4_inv
-    x4_inv_pow2 = x4_inv * x4_inv
+    x1 = m * n1_inv * n2_inv * u
+    x2 = 0.5 * q_inv
+    x3 = x2 * (d2 + x1 * (n1 - n2))
+    U0 = -gain * x3 * (q + 1.0)
+    gain_pow2 = gain * gain
+    x4 = gain * (q + 4.0) - 1.0
+    x5 = q_inv * (d2 + x0 * x1)
+    V0 = gain_pow2 * x4 * x5
+    x6 = xp.sqrt(V0)
+    x6_inv = 1.0 / x6
+    gamma0 = U0 * x6_inv
+    x6_inv_pow2 = x6_inv * x6_inv
     x7 = d2 * n2_inv
     gain_pow3 = gain * gain_pow2
     q_inv_pow2 = q_inv * q_inv
-    x4_inv_pow4 = x4_inv_pow2 * x4_inv_pow2
+    x6_inv_pow4 = x6_inv_pow2 * x6_inv_pow2
     gamma0_pow2 = gamma0 * gamma0
     x8 = gain * q
     x9 = m + x8
     x9_pow2 = x9 * x9
-    x4_inv_pow3 = x4_inv * x4_inv_pow2
+    x6_inv_pow3 = x6_inv * x6_inv_pow2
     return (
-        gain * (gain * (gain_pow2 * q_inv * x4_inv_pow3 * x7 * x9 * (1.0 - gamma0_pow2) + gamma0
-        * (0.5 * d2 * gain_pow3 * n1_inv * n2_inv * q_inv_pow2 * x0 * x4_inv_pow4 * (3.0 -
-        gamma0_pow2) * (m * x8 + x9_pow2) - x1 * x4_inv_pow2 * x5 * (x2 + x7) - 0.5 * x3 *
-        x4_inv_pow2 * (4.0 * gain - 1.0))) - x4_inv * x6) * xp.density(gamma0) + xp.ndtr(gamma0)
+        gain * (gain * (gain_pow2 * q_inv * x6_inv_pow3 * x7 * x9 * (1.0 - gamma0_pow2) + gamma0
+        * (0.5 * d2 * gain_pow3 * n1_inv * n2_inv * q_inv_pow2 * x0 * x6_inv_pow4 * (3.0 -
+        gamma0_pow2) * (m * x8 + x9_pow2) - x2 * x4 * x6_inv_pow2 * (x1 + x7) - 0.5 * x5 *
+        x6_inv_pow2 * (4.0 * gain - 1.0))) - x3 * x6_inv) * xp.density(gamma0) + xp.ndtr(gamma0)
     )
 
 
@@ -158,7 +157,7 @@ def _kubokawa_limit(xp: Functions, m: Real, n1: Real, n2: Real, d2: Real) -> Rea
     x0 = n1 + n2
     df = x0 - 2.0
     spare = df - m
-    q = xp.where(spare > 0.0, spare, nan)
+    q = xp.where(spare > 0.0, spare, xp.nan)
     q_inv = 1.0 / q
     gain = df * q_inv
     n1_inv = 1.0 / n1
@@ -250,18 +249,18 @@ def _okamoto_error(
     n = n_1 + n_k - 2.0
     n_inv = 1.0 / n
     Delta_inv = 1.0 / Delta
-    x0 = 0.5 * Delta - Delta_inv * log_odds
+    x0 = Delta_inv * log_odds
+    x1 = 0.5 * Delta - Delta_inv * log_odds
     Delta_pow2 = Delta * Delta
-    x1 = Delta_inv * log_odds
-    Delta_pow2_inv = 1.0 / Delta_pow2
     n_1_inv = 1.0 / n_1
     x2 = p - 3.0
+    Delta_pow2_inv = 1.0 / Delta_pow2
     n_k_inv = 1.0 / n_k
-    x3 = -x0
+    x3 = -x1
     x3_pow2 = x3 * x3
     return (
-        xp.ndtr(-x0) - 0.5 * (Delta_pow2_inv * n_1_inv * (Delta * (p - 2.0) - x0 * (Delta_pow2 +
-        x2 - x0 * (1.5 * Delta + x1))) + Delta_pow2_inv * n_k_inv * (-Delta * p - x0 * (x2 +
-        x3_pow2)) + 0.5 * n_inv * (Delta * (2.0 * p - 2.0) - x0 * (Delta_pow2 + 6.0 * p - x0 *
-        (2.0 * Delta + 4.0 * x1) - 6.0))) * xp.density(x0)
+        xp.ndtr(-x1) - 0.5 * (Delta_pow2_inv * n_1_inv * (Delta * (p - 2.0) - x1 * (Delta_pow2 +
+        x2 - x1 * (1.5 * Delta + x0))) + Delta_pow2_inv * n_k_inv * (-Delta * p - x1 * (x2 +
+        x3_pow2)) + 0.5 * n_inv * (Delta * (2.0 * p - 2.0) - x1 * (Delta_pow2 + 6.0 * p - x1 *
+        (2.0 * Delta + 4.0 * x0) - 6.0))) * xp.density(x1)
     )

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arguments import Argument, count, distance, numbers
-from .elementwise import Domain, Functions, Real, evaluate
+from .elementwise import Domain, evaluate
+from .functions import Functions, Real
 
 _SHAPE = count("n_variables"), count("n_sites"), count("n1"), count("n2")
 _PRIOR = Argument("prior1", "strictly between 0 and 1", math.ulp(0), math.nextafter(1, 0))

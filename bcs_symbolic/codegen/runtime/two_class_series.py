@@ -7,7 +7,8 @@ from operator import add, or_
 from typing import Any, NamedTuple
 
 from .arguments import checked_order
-from .elementwise import ARRAYS, Functions, Real, evaluate
+from .elementwise import evaluate
+from .functions import ARRAYS, Functions, Real
 from .two_class import Design, from_population, overflow, read
 
 # Set by sweeping and hill-climbing against the exact sampler; `validate two-class-sweep` checks.

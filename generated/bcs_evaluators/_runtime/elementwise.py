@@ -9,60 +9,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from .arguments import Argument, ExpansionWarning, as_floats, at_index, numbers
+from .functions import ARRAYS, SCALARS, Real
 from .tape import Tape
 
-Real: TypeAlias = Any  # a float, or an array of them
 Result: TypeAlias = np.float64 | NDArray[np.float64]
 
 _BLOCK = 16_000
 _WORTH_A_TAPE = 2 * _BLOCK
-_PEAK = 1 / math.sqrt(2 * math.pi)
-_ROOT_HALF = math.sqrt(0.5)
 _PLAIN = frozenset([int, float, np.int64, np.float64])
-
-
-class Functions(NamedTuple):
-    """All that a formula needs beyond arithmetic. Formulas receive it as `xp`."""
-
-    sqrt: Callable
-    log: Callable
-    ndtr: Callable
-    density: Callable
-    maximum: Callable
-    minimum: Callable
-    where: Callable
-    any: Callable
-
-
-def _choose(condition: Any, yes: Real, no: Real) -> Real:
-    if isinstance(condition, bool | np.bool_):
-        return yes if condition else no
-    return np.where(condition, yes, no)
-
-
-SCALARS = Functions(
-    math.sqrt,
-    math.log,
-    lambda x: 0.5 * math.erfc(-_ROOT_HALF * x),
-    lambda x: _PEAK * math.exp(-0.5 * x * x),
-    max,
-    min,
-    lambda condition, yes, no: yes if condition else no,
-    bool,
-)
-ARRAYS = Functions(
-    np.sqrt,
-    np.log,
-    ndtr,
-    lambda x: _PEAK * np.exp(-0.5 * x * x),
-    np.maximum,
-    np.minimum,
-    _choose,
-    np.any,
-)
 
 
 class Domain(NamedTuple):
@@ -97,7 +53,7 @@ def evaluate(
         if True not in domain.conflicts(*plain):
             try:
                 result = formula(SCALARS, *plain)
-            except ZeroDivisionError:
+            except (ArithmeticError, ValueError):
                 result = math.nan
             if type(result) is tuple:
                 if not math.isnan(sum(result)):

@@ -18,7 +18,7 @@ from .class_designs import (
     over_designs,
     read,
 )
-from .elementwise import ARRAYS
+from .functions import ARRAYS
 from .normal_cdf import Floats
 from .normal_derivatives import cdf_derivatives
 
