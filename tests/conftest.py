@@ -1,4 +1,7 @@
 import csv
+import os
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,3 +16,34 @@ def reference():
             return list(csv.DictReader(file))
 
     return read
+
+
+@pytest.fixture
+def ordinary_users_folder():
+    """A folder in which permissions bind. Root ignores them, so it runs the test as nobody."""
+    if not hasattr(os, "geteuid"):
+        pytest.skip("needs POSIX permissions")
+    user = os.geteuid()
+    os.seteuid(user or 65534)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+    finally:
+        os.seteuid(user)
+
+
+@pytest.fixture
+def nearly_full_disk():
+    """Within this context the system refuses to make any file longer than `size` bytes."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited

@@ -11,6 +11,8 @@ from click import UsageError
 from bcs_symbolic.applied import planning
 from bcs_symbolic.applied.planning import Design, Study, costs, plots
 from bcs_symbolic.applied.planning.goal import Goal
+from bcs_symbolic.cli._pictures import picture
+from bcs_symbolic.disk import replace_files
 
 _MAX_SITES = 10
 _MAP_ROWS = 16
@@ -148,14 +150,17 @@ class Request:
         }
 
     def save_plots(self, design: Design) -> None:
+        pictures = {}
         if self.learning_curve:
             figure = plots.learning_curve(design, target=self._limits, **self._how)
-            figure.savefig(self.learning_curve)
+            pictures[self.learning_curve] = picture(figure, self.learning_curve)
         if self.site_map:
             span = self._site_range
             rows = np.union1d(np.geomspace(span[0], span[-1], _MAP_ROWS).round(), design.n_sites)
             others = [self._study.design(n_sites=u, sizes=design.sizes) for u in rows]
-            plots.site_map(design, others, target=self.target, **self._how).savefig(self.site_map)
+            figure = plots.site_map(design, others, target=self.target, **self._how)
+            pictures[self.site_map] = picture(figure, self.site_map)
+        replace_files(pictures)
 
 
 def _cost_report(chosen: Design, options: tuple[costs.Option, ...]) -> dict[str, Any]:

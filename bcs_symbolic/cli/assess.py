@@ -7,6 +7,9 @@ from typing import Any
 
 import click
 
+from bcs_symbolic.cli._pictures import picture
+from bcs_symbolic.disk import replace_files
+
 _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 _RULES = [kind + end for kind in ("free", "constant", "flat") for end in ("", "-shrunk")]
@@ -126,7 +129,7 @@ def _run(options: dict[str, Any]) -> None:
     from bcs_symbolic.applied.data.comparison import compare
 
     if options["plot"]:
-        from bcs_symbolic.applied.data.plot import save_plot
+        from bcs_symbolic.applied.data.plot import comparison_figure
 
     with Console(stderr=True).status("Assessing"):
         data = _read(options["file"], options)
@@ -138,6 +141,7 @@ def _run(options: dict[str, Any]) -> None:
         summary = report.summary(comparison)
     shown = summary | {"notes": [*map(_as_options, data.notes)]}
     parts = list(report.paragraphs(shown, comparison.by_lowest_error))
+    outputs = {}
     if path := options["classify"]:
         try:
             new = _read(path, options | {"label": None, "variables": data.columns, "ignore": ()})
@@ -148,12 +152,13 @@ def _run(options: dict[str, Any]) -> None:
         parts += ["", f"Classified {len(predictions)} subjects of {path}."]
         parts += map(_as_options, new.notes)
         if options["out"]:
-            report.write_predictions(predictions, options["out"])
+            outputs[options["out"]] = report.predictions_csv(predictions)
         elif not options["as_json"]:
             parts.append(report.prediction_table(predictions))
     if options["plot"]:
-        save_plot(summary, options["plot"])
-    parts += [f"Wrote {path}." for path in (options["out"], options["plot"]) if path]
+        outputs[options["plot"]] = picture(comparison_figure(summary), options["plot"])
+    replace_files(outputs)
+    parts += [f"Wrote {path}." for path in outputs]
     if options["as_json"]:
         click.echo(json.dumps(summary, indent=1))
         return

@@ -15,7 +15,7 @@ def regenerate(check: bool, out: Path | None) -> None:
     """Derive every formula afresh and write the evaluators, LaTeX and errata."""
     from rich.console import Console
 
-    from bcs_symbolic.regenerate import default_folder, differences, render, write
+    from bcs_symbolic.regenerate import default_folder, differences, kept, render, write
 
     folder = out or default_folder()
     if not check:
@@ -26,6 +26,8 @@ def regenerate(check: bool, out: Path | None) -> None:
     for name, change in changes.items():
         done = "removed" if change == "stale" else "wrote"
         click.echo(f"{change if check else done} {name}")
+    for name in kept(files, folder):
+        click.echo(f"kept {name}, which has the banner but may be your work")
     if check and changes:
         raise click.ClickException(f"{folder} is out of date; run `bcs-symbolic regenerate`")
     click.echo(f"{len(files)} files in {folder} are up to date.")

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from importlib import import_module
 
-from .files import default_folder, differences, write
+from .files import default_folder, differences, kept, write
 
-__all__ = ["default_folder", "differences", "render", "write"]
+__all__ = ["default_folder", "differences", "kept", "render", "write"]
 
 # Each of these modules has `outputs()`, which returns {path: text}.
 _SOURCES = ["package", "two_level", "multiclass", "published", "latex", "errata"]

@@ -1,77 +1,106 @@
-"""Comparing rendered files with a folder, and replacing them all or not at all."""
+"""Comparing rendered files with a folder, and replacing them without touching anyone's work.
 
-import signal
-import tempfile
-import threading
+Under its banner, each file gets a checksum of its name and text. A file is ours while that holds,
+so an edit or a copy under another name makes it the user's.
+"""
+
+import os
+import re
+import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from bcs_symbolic.codegen import BANNER
+from bcs_symbolic.disk import replace_files
+
+_ROOT = Path(__file__).resolve().parents[2]
+_BANNER_LINE = re.compile(rb"\A(.*)" + re.escape(BANNER.encode()) + rb".*?( -->)?\n")
+_CHECKSUM_LINE = re.compile(rb"\A(.*\n)\S+ Checksum: [0-9a-f]{16}(?: -->)?\n")
 
 
 def default_folder() -> Path:
     """The checkout's `generated`, or for an installed package the working directory's."""
-    checkout = Path(__file__).resolve().parents[2]
-    return (checkout if (checkout / "pyproject.toml").is_file() else Path()) / "generated"
+    return (_ROOT if _in_checkout() else Path()) / "generated"
 
 
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        return BANNER.encode() in file.readline(200)
+def _in_checkout() -> bool:
+    """The package may also lie in someone else's project, beside their pyproject.toml."""
+    try:
+        settings = tomllib.loads((_ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return False
+    return settings.get("project", {}).get("name") == "bcs-symbolic"
 
 
-def differences(files: dict[str, str], folder: Path) -> dict[str, str]:
-    """Each path that is "missing", "changed", or "stale": generated once, and no longer."""
-    found = {}
-    for name, text in files.items():
-        path = folder / name
-        if not path.is_file():
-            found[name] = "missing"
-        elif path.read_bytes().replace(b"\r\n", b"\n") != text.encode():
-            found[name] = "changed"
+def _sealed(name: str, text: bytes) -> bytes:
+    """The text with its checksum, in a comment of the banner's kind."""
+    line = b"Checksum: " + sha256(name.encode() + b"\n" + text).hexdigest()[:16].encode()
+    return _BANNER_LINE.sub(
+        lambda found: found[0] + found[1] + line + (found[2] or b"") + b"\n", text
+    )
+
+
+def _unsealed(text: bytes) -> bytes:
+    return _CHECKSUM_LINE.sub(rb"\1", text)
+
+
+def _read(path: Path) -> bytes:
+    """Git may check files out with CRLF, which is no edit."""
+    return path.read_bytes().replace(b"\r\n", b"\n")
+
+
+def _is_ours(folder: Path, name: str) -> bool:
+    text = _read(folder / name)
+    return text != (bare := _unsealed(text)) and text == _sealed(name, bare)
+
+
+def _others_with_banner(files: dict[str, str], folder: Path) -> Iterator[str]:
     for top in sorted({name.split("/")[0] for name in files}):
         for path in sorted((folder / top).rglob("*")):
             name = path.relative_to(folder).as_posix()
-            if name not in files and path.is_file() and _is_ours(path):
-                found[name] = "stale"
-    return found
+            with suppress(PermissionError):  # what we cannot read, we did not write
+                if name not in files and path.is_file() and not path.is_symlink():
+                    with path.open("rb") as file:
+                        if BANNER.encode() in file.readline(200):
+                            yield name
+
+
+def kept(files: dict[str, str], folder: Path) -> list[str]:
+    """Files with the banner that are not generated now, and stay as they may be someone's work."""
+    return [name for name in _others_with_banner(files, folder) if not _is_ours(folder, name)]
+
+
+def differences(files: dict[str, str], folder: Path) -> dict[str, str]:
+    """Each path that is "missing", "changed", or "stale": ours, and no longer generated."""
+    found = {}
+    for name, text in files.items():
+        if not (folder / name).is_file():
+            found[name] = "missing"
+        elif _read(folder / name) != _sealed(name, text.encode()):
+            found[name] = "changed"
+    others = _others_with_banner(files, folder)
+    return found | {name: "stale" for name in others if _is_ours(folder, name)}
 
 
 def write(files: dict[str, str], folder: Path) -> dict[str, str]:
-    """Bring the folder up to date, and return what differed. Other people's files stay."""
+    """Bring the folder up to date, wholly or not at all, and return what differed."""
     changes = differences(files, folder)
-    if folder.resolve() != default_folder().resolve():
-        for name, change in changes.items():
-            if change == "changed" and not _is_ours(folder / name):
-                raise FileExistsError(
-                    f"{folder / name} was not generated; move it or use another folder"
-                )
-    folder.mkdir(parents=True, exist_ok=True)
-    # Everything that takes disk space happens first. Only renames and deletions follow.
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".staging-") as staging:
-        staged = {name: Path(staging, str(i)) for i, name in enumerate(changes) if name in files}
-        for name, path in staged.items():
-            path.write_bytes(files[name].encode())
-        for name in staged:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with _uninterrupted():
-            for name in changes:
-                if name in staged:
-                    staged[name].replace(folder / name)
-                else:
-                    (folder / name).unlink()
+    disposable = _in_checkout() and folder.resolve() == default_folder().resolve()
+
+    def in_the_way(name: str) -> bool:
+        path = folder / name
+        if not path.is_file():
+            return os.path.lexists(path)
+        loses_nothing = name in files and _unsealed(_read(path)) == files[name].encode()
+        return not (disposable or loses_nothing or _is_ours(folder, name))
+
+    if blocked := [f"\n  {folder / name}" for name in changes if in_the_way(name)]:
+        raise FileExistsError(
+            "nothing was written, because these have no valid checksum and so may be your work. "
+            f"Move or delete them, or use another folder:{''.join(blocked)}"
+        )
+    sealed = {name: _sealed(name, text.encode()) for name, text in files.items()}
+    replace_files({folder / name: sealed.get(name) for name in changes})
     return changes
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ignore Ctrl-C for a moment. Only the main thread receives it."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -138,3 +138,16 @@ def test_backticks_in_the_users_text_name_no_option(long, file, text):
     frame.loc[0, text] = None
     for output in said(frame), said(frame, "--drop-incomplete"):
         assert repr(text) in output and "--ignore" in output
+
+
+@pytest.mark.parametrize("room", [100, 5000], ids=["for neither", "for the CSV alone"])
+def test_a_failed_write_keeps_both_old_files(file, nearly_full_disk, room):
+    options = f"{LONG} --classify {file} --out out.csv --plot plot.png"
+    assert assess(file, options).exit_code == 0
+    for name in "out.csv", "plot.png":
+        Path(name).write_text("old")
+    with nearly_full_disk(room):
+        result = assess(file, options)
+    assert Path("out.csv").read_bytes() == Path("plot.png").read_bytes() == b"old"
+    assert f"cannot write {'out.csv' if room == 100 else 'plot.png'}" in result.stderr
+    assert len(list(Path().iterdir())) == 3

@@ -131,3 +131,12 @@ def test_too_many_classes_are_refused_before_they_take_memory(goal):
     tracemalloc.stop()
     assert "at most 50" in result.stderr
     assert peak < 3e6
+
+
+def test_a_failed_write_keeps_the_old_picture(tmp_path, nearly_full_disk):
+    options = f"--sizes 200,200 --learning-curve {tmp_path / 'curve.svg'}"
+    plan(options)
+    before = (tmp_path / "curve.svg").read_bytes()
+    with nearly_full_disk(100):
+        assert plan(options).exit_code == 1
+    assert (tmp_path / "curve.svg").read_bytes() == before

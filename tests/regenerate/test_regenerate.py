@@ -13,6 +13,7 @@ from bcs_symbolic.codegen import BANNER
 
 GENERATED = Path(__file__).parents[2] / "generated"
 FILES = {"pkg/a.py": f"# {BANNER}\na = 1\n", "pkg/sub/b.py": f"# {BANNER}\nb = 1\n"}
+NEWER = {name: text + "c = 2\n" for name, text in FILES.items()}
 
 
 def contents(folder):
@@ -63,8 +64,86 @@ def test_a_failed_write_changes_nothing(tmp_path, monkeypatch, failure):
 
     monkeypatch.setattr(Path, "write_bytes", fail_second)
     with pytest.raises(type(failure)):
-        regenerate.write({name: text + "c = 2\n" for name, text in FILES.items()}, tmp_path)
+        regenerate.write(NEWER, tmp_path)
     assert contents(tmp_path) == before
+
+
+def run(monkeypatch, files, *options):
+    monkeypatch.setattr(regenerate, "render", lambda announce: files)
+    return CliRunner().invoke(main, ["regenerate", *map(str, options)])
+
+
+@pytest.fixture(params=["checkout", "wheel", "another project"])
+def home(request, tmp_path, monkeypatch):
+    """Run from a folder that holds the package in each of these ways."""
+    names = {"checkout": "bcs-symbolic", "another project": "mine"}
+    if name := names.get(request.param):
+        (tmp_path / "pyproject.toml").write_text(f'[project]\nname = "{name}"\n')
+    monkeypatch.setattr("bcs_symbolic.regenerate.files._ROOT", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return request.param
+
+
+def test_copies_and_edited_leftovers_are_kept_and_reported(home, monkeypatch):
+    run(monkeypatch, FILES | {"pkg/old.py": f"# {BANNER}\n"})
+    folder = Path("generated/pkg")
+    text = (folder / "a.py").read_bytes()
+    mine = {"copy.py": text, "paper.py": text + b"mine", "old.py": text + b"\xff"}
+    for name, content in mine.items():
+        (folder / name).write_bytes(content)
+    result = run(monkeypatch, NEWER)
+    assert contents(folder).items() >= mine.items()
+    assert all(f"kept pkg/{name}" in result.output for name in mine)
+    assert run(monkeypatch, NEWER, "--check").exit_code == 0
+
+
+@pytest.mark.parametrize("banner", [True, False])
+def test_edits_are_overwritten_only_in_the_checkout(home, monkeypatch, banner):
+    run(monkeypatch, FILES)
+    path = Path("generated/pkg/sub/b.py")
+    path.write_bytes(path.read_bytes() * banner + b"mine")
+    before, result = contents(Path()), run(monkeypatch, NEWER)
+    if home == "checkout":
+        assert path.read_text().endswith("c = 2\n")
+    else:
+        assert (result.exit_code, contents(Path())) == (1, before)
+        assert str(path) in result.stderr
+
+
+def test_crlf_is_no_edit(tmp_path):
+    regenerate.write(FILES | {"pkg/old.md": f"<!-- {BANNER} -->\n"}, tmp_path)
+    for name, text in contents(tmp_path).items():
+        (tmp_path / name).write_bytes(text.replace(b"\n", b"\r\n"))
+    assert regenerate.differences(FILES, tmp_path) == {"pkg/old.md": "stale"}
+    assert regenerate.write(NEWER, tmp_path).keys() == {*FILES, "pkg/old.md"}
+
+
+def test_a_file_without_a_checksum_is_replaced_only_if_no_text_is_lost(tmp_path):
+    (tmp_path / "pkg").mkdir()
+    (tmp_path / "pkg/a.py").write_text(FILES["pkg/a.py"])
+    with pytest.raises(FileExistsError, match=r"a\.py"):
+        regenerate.write(NEWER, tmp_path)
+    regenerate.write(FILES, tmp_path)
+    assert regenerate.write(NEWER, tmp_path).keys() == FILES.keys()
+
+
+@pytest.mark.parametrize("obstacle", ["pkg/sub", "pkg/sub/b.py/notes"])
+def test_a_file_or_folder_in_the_way_changes_nothing(tmp_path, obstacle):
+    (tmp_path / obstacle).parent.mkdir(parents=True)
+    (tmp_path / obstacle).write_text("mine")
+    with pytest.raises(OSError, match=r"b\.py"):
+        regenerate.write(FILES, tmp_path)
+    assert contents(tmp_path) == {obstacle: b"mine"}
+
+
+def test_a_read_only_subfolder_changes_nothing(ordinary_users_folder):
+    folder = ordinary_users_folder
+    regenerate.write(FILES, folder)
+    before = contents(folder), sorted(folder.rglob("*"))
+    (folder / "pkg/sub").chmod(0o555)
+    with pytest.raises(PermissionError, match=r"sub/b\.py"):
+        regenerate.write({"new/c.py": "c"} | NEWER, folder)
+    assert (contents(folder), sorted(folder.rglob("*"))) == before
 
 
 def test_a_failed_derivation_changes_nothing(tmp_path, monkeypatch):

@@ -2,7 +2,6 @@
 
 # ruff: noqa: E402
 
-from pathlib import Path
 from typing import Any
 
 from bcs_symbolic.applied.data.report import TITLES
@@ -14,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 
-def save_plot(report: dict[str, Any], path: Path) -> None:
+def comparison_figure(report: dict[str, Any]) -> Figure:
     """Each rule's headline and interval, beside every estimate for the chosen rule."""
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    figure = Figure(figsize=(10, 3.8), dpi=150, layout="constrained")
     left, right = figure.subplots(1, 2, sharex=True)
     rules, chosen = report["rules"], report["chosen"]
     for name, rule in rules.items():
@@ -35,4 +34,4 @@ def save_plot(report: dict[str, Any], path: Path) -> None:
         axes.grid(axis="x", alpha=0.3)
     left.set_xlim(left=-0.01)
     figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    figure.savefig(path, dpi=150)
+    return figure

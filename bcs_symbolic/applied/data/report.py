@@ -4,7 +4,6 @@ import csv
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -138,7 +137,7 @@ def prediction_table(predictions: pd.DataFrame) -> Table:
     return _table(list(predictions), rows)
 
 
-def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
+def predictions_csv(predictions: pd.DataFrame) -> bytes:
     """Quote the text, and put an apostrophe before any that a spreadsheet would run."""
     safe = {
         column: ["'" * text.startswith(_FORMULA_STARTS) + text for text in predictions[column]]
@@ -148,7 +147,7 @@ def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
         index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
     )
     # Excel reads UTF-8 only after a byte-order mark, which plain ASCII can do without.
-    path.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def printable(text: str) -> str:
