@@ -13,6 +13,7 @@ from .inputs import as_expression
 from .integrate import integrate
 from .limits import check_order
 from .origin import with_origin
+from .parameters import cannot_be_positive
 from .parse import Parser
 from .random_matrices import Wishart
 from .render import render
@@ -23,7 +24,7 @@ def expectation(expression: Any) -> sp.Expr:
 
     The expression is a polynomial in `Normal` matrices, `Wishart` matrices and their inverses,
     built with sums, products, powers, transposes, traces and entries. Anything else raises
-    ValueError, as does a moment that does not exist at numeric degrees of freedom.
+    ValueError, as does a moment that does not exist for any value of its symbols.
     """
     expression = as_expression(expression)
     if isinstance(expression, sp.MatrixBase):
@@ -95,11 +96,17 @@ def existence_condition(*expressions: Any) -> sp.Basic:
             parser = Parser([part])
             own |= _inverse_orders(parser.alphabet, parser.read(part))
         orders += own
+    if any(_diverges(w, order) for w, order in orders.items()):
+        return sp.false
     return sp.And(*(w.df > _df_bound(w, order) for w, order in orders.items()))
 
 
 def _df_bound(wishart: Wishart, order: int) -> sp.Expr:
     return wishart.rows + 2 * order - 1
+
+
+def _diverges(wishart: Wishart, order: int) -> bool:
+    return cannot_be_positive(wishart.df - _df_bound(wishart, order), wishart.rows)
 
 
 def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:
@@ -113,8 +120,8 @@ def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:
 
 def _moment(alphabet: Alphabet, terms: Terms) -> Terms:
     for wishart, order in _inverse_orders(alphabet, terms).items():
-        bound = _df_bound(wishart, order)
-        if (wishart.df - bound).is_positive is False:
+        if _diverges(wishart, order):
+            bound = _df_bound(wishart, order)
             raise ValueError(
                 f"a moment of order {order} in the inverse of {wishart} exists only for "
                 f"df > {bound}, that is df >= {bound + 1} in whole numbers; df is {wishart.df}"

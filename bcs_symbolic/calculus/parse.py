@@ -20,6 +20,7 @@ from .diagrams import (
     multiply,
     places,
 )
+from .entries import position
 from .integrate import Covariance
 from .limits import MAX_ORDER
 from .random_matrices import Normal, RandomMatrix, Wishart
@@ -78,6 +79,8 @@ class Parser:
             return self._traced(self._matrix(expression.arg))
         if isinstance(expression, MatrixElement):
             matrix, i, j = expression.args
+            if i.has(RandomMatrix) or j.has(RandomMatrix):
+                raise _outside(expression)
             left = self.alphabet.transpose(self._unit(i, matrix.rows))
             return self._traced(self._matrix(matrix), left, self._unit(j, matrix.cols))
         if isinstance(expression, sp.Sum):
@@ -88,28 +91,48 @@ class Parser:
         raise _outside(expression)
 
     def _unit(self, index: sp.Expr, size: sp.Expr) -> Word:
-        return () if size == 1 else (self.alphabet.add(Letter(index, Role.BASIS, (size, 1))),)
+        letter = Letter(position(index, size), Role.BASIS, (size, 1))
+        return () if size == 1 else (self.alphabet.add(letter),)
+
+    def _cell(self, i: sp.Expr, j: sp.Expr, shape: tuple) -> Word:
+        """The matrix with a one at (i, j), and zeros elsewhere."""
+        word = self._unit(i, shape[0]) + self.alphabet.transpose(self._unit(j, shape[1]))
+        return word or (self.alphabet.matrix(sp.Identity(1)),)
+
+    def _picker(self, part: sp.Tuple, count: sp.Expr, size: sp.Expr) -> Products:
+        """The rows of the identity that take a slice."""
+        start, _, step = part
+        if count == size:
+            return self._matrix(sp.Identity(size))
+        rows = sp.MatrixSlice(sp.Identity(size), part, (0, size))
+        if not count.is_Integer:
+            return self._matrix(rows)
+        if count > 1 and not rows.free_symbols:
+            return self._matrix(rows.as_explicit())
+        return [(1, (), self._cell(k, start + k * step, (count, size))) for k in range(count)]
 
     def _sum(self, expression: sp.Sum) -> Terms:
-        """Undo SymPy's entry of a product: the sum of e_i e_i' over a whole range is I."""
-        if all(low.is_Integer and high.is_Integer for _, low, high in expression.limits):
-            return self._scalar(expression.doit(deep=False))
-        terms = self._scalar(expression.function)
-        for index, low, high in expression.limits:
-            if low != 0:
-                raise _outside(expression)
-            terms = collect(
-                (self._contract(diagram, index, high + 1, expression), coefficient)
-                for diagram, coefficient in terms.items()
-            )
-        return terms
+        """A numeric range is written out. Over a whole symbolic one, the sum of e_i e_i' is I."""
+        *inner, (index, low, high) = expression.limits
+        summand = sp.Sum(expression.function, *inner) if inner else expression.function
+        if (high - low).is_Integer and high - low >= -1:
+            values = (summand.subs(index, low + k) for k in range(high - low + 1))
+            return collect(term for value in values for term in self._scalar(value).items())
+        place = sp.Dummy(index.name, integer=True, nonnegative=True)
+        return collect(
+            (self._contract(diagram, place, high - low + 1, expression), coefficient)
+            for diagram, coefficient in self._scalar(summand.subs(index, low + place)).items()
+        )
 
     def _contract(self, diagram: Diagram, index: sp.Expr, size: sp.Expr, whole: sp.Sum) -> Diagram:
         alphabet = self.alphabet
         unit = self._unit(index, size)
         found = list(places(diagram, unit + alphabet.transpose(unit)))
         values = [alphabet.letters[letter].value for word in diagram for letter in word]
-        if len(found) != 2 or sum(sp.sympify(value).has(index) for value in values) != 2:
+        uses = sum(sp.sympify(value).has(index) for value in values)
+        if uses == 0:
+            return join(diagram, (alphabet.scalar(size, Role.SCALAR),))
+        if len(found) != 2 or uses != 2:
             raise _outside(whole)
         first, second = (diagram[i][p] for i, p in found)
         u, v = ((alphabet.matrix(sp.Identity(n)),) for n in alphabet.letters[first].shape)
@@ -132,9 +155,22 @@ class Parser:
             return self._power(expression)
         if isinstance(expression, Normal):
             return [*self._matrix(expression.mean), (1, (), (self.alphabet.matrix(expression),))]
-        if expression.has(RandomMatrix) and not isinstance(expression, Wishart):
-            raise _outside(expression)
-        return [(1, (), (self.alphabet.matrix(expression),))]
+        if isinstance(expression, Wishart) or not expression.has(RandomMatrix):
+            return [(1, (), (self.alphabet.matrix(expression),))]
+        if isinstance(expression, sp.MatrixSlice):
+            return self._slice(expression)
+        if isinstance(expression, sp.MatrixBase):
+            return [
+                (c, diagram, self._cell(i, j, expression.shape))
+                for (i, j), entry in expression.todok().items()
+                for diagram, c in self._scalar(entry).items()
+            ]
+        raise _outside(expression)
+
+    def _slice(self, part: sp.MatrixSlice) -> Products:
+        left, right = map(self._picker, part.args[1:], part.shape, part.parent.shape)
+        right = [(c, d, self.alphabet.transpose(word)) for c, d, word in right]
+        return reduce(_times, [left, self._matrix(part.parent), right])
 
     def _power(self, power: sp.MatPow) -> Products:
         base = self._matrix(power.base) if power.exp >= 0 else self._inverse(power.base, power)

@@ -1,20 +1,29 @@
 """Wishart and Gaussian matrices as SymPy matrix symbols that carry their law."""
 
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from sympy.core.symbol import Str
-from sympy.matrices.expressions.matexpr import MatrixElement
 
+from .entries import index_whole
 from .inputs import as_expression
+from .parameters import check_finite, checked_covariance, checked_df
 
 
 class RandomMatrix(sp.MatrixSymbol):
     """A matrix symbol whose arguments are its name, its shape and its parameters."""
 
     @classmethod
-    def _build(cls, name: str | Str, *args: sp.Basic) -> Any:
-        return sp.Basic.__new__(cls, Str(name) if isinstance(name, str) else name, *args)
+    def _build(cls, name: str | Str, *args: Any) -> Any:
+        """Every route to a law ends here, `subs` and `xreplace` too, so here it is checked."""
+        name = Str(name) if isinstance(name, str) else name
+        return sp.Basic.__new__(cls, name, *cls._checked(*map(as_expression, args)))
+
+    @classmethod
+    def _checked(cls, *args: Any) -> tuple:
+        raise NotImplementedError
 
     @property
     def func(self) -> Any:
@@ -22,6 +31,12 @@ class RandomMatrix(sp.MatrixSymbol):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self._build, self.args
+
+    def doit(self, **hints: Any) -> Any:
+        return self
+
+
+index_whole(RandomMatrix)
 
 
 class Wishart(RandomMatrix):
@@ -32,13 +47,16 @@ class Wishart(RandomMatrix):
     """
 
     def __new__(cls, name: str, *, df: Any, dim: Any = None, scale: Any = None) -> Any:
-        df = as_expression(df)
-        if df.is_Float:
-            df = sp.Rational(str(df))
-        if df.is_positive is False:
-            raise ValueError(f"df must be positive, got {df}")
-        scale = _covariance("scale", scale, dim)
+        scale = _square("scale", scale, dim)
         return cls._build(name, *scale.shape, df, scale)
+
+    @classmethod
+    def _checked(cls, *args: Any) -> tuple:
+        rows, _, df, scale = args
+        scale = _covariance("scale", scale, rows)
+        _check_constant("df", df)
+        size = sp.sympify(scale.rows)
+        return size, size, checked_df(df, size), scale
 
     @property
     def df(self) -> sp.Expr:
@@ -50,23 +68,6 @@ class Wishart(RandomMatrix):
 
     def _eval_transpose(self) -> sp.MatrixExpr:
         return self
-
-    def _eval_inverse(self) -> sp.MatrixExpr:
-        return _WishartInverse(self)
-
-    def _eval_power(self, exponent: sp.Expr) -> sp.MatrixExpr:
-        return _WishartPower(self, exponent)
-
-
-class _WishartPower(sp.MatPow):
-    """Keeps an entry of W^k whole, where SymPy would invert a numeric-size W by cofactors."""
-
-    def _entry(self, i: sp.Expr, j: sp.Expr, **kwargs: Any) -> sp.Expr:
-        return MatrixElement(self, i, j)
-
-
-class _WishartInverse(_WishartPower, sp.Inverse):
-    pass
 
 
 class Normal(RandomMatrix):
@@ -90,16 +91,27 @@ class Normal(RandomMatrix):
             mean = _matrix("mean", mean)
             dim = mean.rows if dim is None else dim
             columns = mean.cols if columns is None else columns
-        cov = _covariance("cov", cov, dim)
+        cov = _square("cov", cov, dim)
         if columns is None and column_cov is None:
             columns = 1
-        column_cov = _covariance("column_cov", column_cov, columns)
+        column_cov = _square("column_cov", column_cov, columns)
         shape = (cov.rows, column_cov.rows)
         if mean is None:
             mean = sp.ZeroMatrix(*shape)
         if mean.shape != shape:
             raise ValueError(f"mean has shape {mean.shape}, but {name} has shape {shape}")
         return cls._build(name, *shape, mean, cov, column_cov)
+
+    @classmethod
+    def _checked(cls, *args: Any) -> tuple:
+        rows, columns, mean, cov, column_cov = args
+        cov = _covariance("cov", cov, rows)
+        column_cov = _covariance("column_cov", column_cov, columns)
+        shape = sp.sympify(cov.rows), sp.sympify(column_cov.rows)
+        mean = sp.ZeroMatrix(*shape) if isinstance(mean, sp.ZeroMatrix) else _matrix("mean", mean)
+        check_finite("mean", mean)
+        _check_shape("mean", mean, shape)
+        return *shape, mean, cov, column_cov
 
     @property
     def mean(self) -> sp.MatrixExpr:
@@ -117,13 +129,18 @@ class Normal(RandomMatrix):
 def _matrix(name: str, value: Any) -> sp.MatrixExpr:
     if isinstance(value, sp.MatrixExpr):
         return value
+    if isinstance(value, np.ndarray):
+        # Entry by entry, so that single precision is still known as such.
+        value = [
+            list(map(sp.sympify, np.atleast_1d(row))) for row in np.atleast_1d(np.array(value))
+        ]
     try:
         return sp.ImmutableMatrix(value)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a matrix, got {value!r}") from error
 
 
-def _covariance(name: str, value: Any, dim: Any) -> sp.MatrixExpr:
+def _square(name: str, value: Any, dim: Any) -> sp.MatrixExpr:
     if value is None:
         if dim is None:
             raise ValueError(f"give dim or {name}")
@@ -134,12 +151,24 @@ def _covariance(name: str, value: Any, dim: Any) -> sp.MatrixExpr:
     size = matrix.rows if dim is None else dim
     if matrix.shape != (size, size):
         raise ValueError(f"{name} must be {size} x {size}, got shape {matrix.shape}")
-    if matrix.has(RandomMatrix):
-        raise ValueError(f"{name} must be constant, but {matrix} is random")
-    if isinstance(matrix, sp.MatrixBase):
-        if not matrix.is_symmetric():
-            raise ValueError(f"{name} must be symmetric")
-        definite = "is_positive_definite" if name == "scale" else "is_positive_semidefinite"
-        if not matrix.free_symbols and not getattr(matrix, definite):
-            raise ValueError(f"{name} must be {definite[3:].replace('_', ' ')}")
     return matrix
+
+
+@lru_cache(maxsize=256)
+def _covariance(name: str, value: sp.Basic, size: sp.Expr) -> sp.MatrixExpr:
+    matrix = _matrix(name, value)
+    _check_shape(name, matrix, (size, size))
+    _check_shape(name, matrix, matrix.shape[::-1])
+    _check_constant(name, matrix)
+    return checked_covariance(name, matrix, definite=name == "scale")
+
+
+def _check_shape(name: str, matrix: sp.MatrixExpr, shape: tuple) -> None:
+    """Sizes that may yet agree pass, because `subs` replaces a matrix and its size in turn."""
+    if any(sp.sympify(a - b).is_zero is False for a, b in zip(matrix.shape, shape, strict=True)):
+        raise ValueError(f"{name} must be {shape[0]} x {shape[1]}, got shape {matrix.shape}")
+
+
+def _check_constant(name: str, value: sp.Basic) -> None:
+    if value.has(RandomMatrix):
+        raise ValueError(f"{name} must be constant, but {value} is random")

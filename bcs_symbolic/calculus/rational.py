@@ -1,16 +1,14 @@
 """Rational functions of SymPy atoms, with the arithmetic done by FLINT."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import add, mul
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
-from sympy.core.mul import _keep_coeff
 
-# Sorting the terms of a longer sum costs SymPy more than deriving them.
-_LONG_SUM = 16
+from .canonical import Builder
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,8 @@ class Field:
         self.one = self.ring.constant(1)
         self._known = {g: Ratio(self.ring.gen(i), self.one) for i, g in enumerate(self.generators)}
         self._powers: dict[tuple[int, int], sp.Expr] = {}
-        self._denominators: dict[str, sp.Expr] = {}
+        self._denominators: dict[str, list[sp.Expr]] = {}
+        self.builder = Builder()
 
     def constant(self, numerator: int, denominator: int = 1) -> Ratio:
         return Ratio(self.ring.constant(fmpq(numerator, denominator)), self.one)
@@ -130,50 +129,40 @@ class Field:
     def polynomial(self, polynomial: fmpq_mpoly) -> sp.Expr:
         """The polynomial as an expanded sum."""
         terms = []
-        linear = polynomial.total_degree() < 2
         for exponents, coefficient in polynomial.terms():
             factors = [self._power(i, int(e)) for i, e in enumerate(exponents) if e]
-            number = rational(coefficient)
-            if len(factors) == 1 and not (linear or factors[0].is_Mul or number == 1):
-                # Built as it stands: quicker, and 2*(n - 1) stays whole beside (n - 1)**2.
-                terms.append(sp.Mul._from_args((number, *factors), True))
-            else:
-                terms.append(sp.Mul(number, *factors))
-        univariate = sum(degree > 0 for degree in polynomial.degrees()) == 1
-        return long_sum(terms) if univariate else sp.Add(*terms)
+            terms.append(self.builder.product([rational(coefficient), *factors]))
+        return self.builder.sum(terms)
 
     def _power(self, index: int, exponent: int) -> sp.Expr:
         if (index, exponent) not in self._powers:
             self._powers[index, exponent] = self.generators[index] ** exponent
         return self._powers[index, exponent]
 
-    def factored(self, polynomial: fmpq_mpoly, power: int = 1) -> sp.Expr:
+    def _factored(self, polynomial: fmpq_mpoly, power: int = 1) -> list[sp.Expr]:
         content, factors = polynomial.factor()
         powers = [self.polynomial(factor) ** (power * int(count)) for factor, count in factors]
-        return _keep_coeff(rational(content) ** power, sp.Mul(*powers))
+        return [rational(content) ** power, *powers]
 
-    def reciprocal(self, polynomial: fmpq_mpoly) -> sp.Expr:
+    def reciprocal(self, polynomial: fmpq_mpoly) -> list[sp.Expr]:
+        """The factors of one over the polynomial."""
         key = str(polynomial)
         if key not in self._denominators:
-            self._denominators[key] = self.factored(polynomial, -1)
+            self._denominators[key] = self._factored(polynomial, -1)
         return self._denominators[key]
+
+    def factors(self, ratio: Ratio) -> list[sp.Expr]:
+        """The factors in lowest terms, kept apart since SymPy multiplies 2*(n - 1) out."""
+        ratio = ratio.reduced()
+        return self._factored(ratio.numerator) + self.reciprocal(ratio.denominator)
 
     def write(self, ratio: Ratio) -> sp.Expr:
         """The function in lowest terms, factored."""
-        ratio = ratio.reduced()
-        top = self.factored(ratio.numerator)
-        return top if ratio.denominator == 1 else top * self.reciprocal(ratio.denominator)
+        return sp.Mul(*self.factors(ratio))
 
 
 def rational(value: fmpq) -> sp.Rational:
     return sp.Rational(int(value.p), int(value.q))
-
-
-def long_sum(terms: Sequence[sp.Expr]) -> sp.Expr:
-    """The sum of terms that are known to be unlike."""
-    if len(terms) <= _LONG_SUM:
-        return sp.Add(*terms)
-    return sp.Add._from_args([part for term in terms for part in sp.Add.make_args(term)], True)
 
 
 def normal_form(expression: sp.Expr) -> sp.Expr:

@@ -10,12 +10,12 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from .diagrams import Alphabet, Diagram, Role, Terms, Word
-from .rational import Field, Ratio, long_sum
+from .rational import Field, Ratio
 from .stein_haff import poles
 
 Coefficient = tuple[tuple[Diagram, Fraction | int], ...]
 
-# Past this many terms, results are assembled as they stand, without SymPy's own tidying.
+# Past this many terms, numerators are not factored, and terms share their denominators.
 _MANY = 60
 _FEW = 8  # the same for a sum of matrices, which is slower to tidy
 
@@ -34,18 +34,30 @@ def render(alphabet: Alphabet, terms: Terms, shape: tuple[sp.Expr, sp.Expr]) -> 
             (numbers, coefficient)
         )
     writer = _Writer(alphabet, tidy=len(groups) <= _MANY)
-    sums: dict[Word, dict[sp.Expr, list]] = defaultdict(lambda: defaultdict(list))
+    sums: dict[Word, dict[tuple, list]] = defaultdict(lambda: defaultdict(list))
     for diagram, coefficient_terms in groups.items():
         numerator, reciprocal = writer.coefficient(tuple(coefficient_terms))
-        if numerator != 0:
+        if 0 not in numerator:
             matrix = next((word for word in diagram if writer.is_open(word)), ())
-            traces = [writer.trace(word) for word in diagram if word != matrix]
-            sums[matrix][reciprocal].append(writer.product([numerator, *traces]))
+            traces = [writer.power(*x) for x in Counter(diagram).items() if x[0] != matrix]
+            sums[matrix][reciprocal].append(writer.product([*numerator, *traces]))
     scalars = {
-        matrix: writer.sum([writer.product([writer.sum(tops), r]) for r, tops in parts.items()])
+        matrix: writer.sum([writer.product([writer.sum(tops), *r]) for r, tops in parts.items()])
         for matrix, parts in sums.items()
     }
     return scalars.get((), sp.S.Zero) if shape == (1, 1) else writer.matrix_sum(scalars, shape)
+
+
+def _wrapped(index: sp.Expr, size: sp.Expr) -> sp.Expr:
+    """An index that may yet turn out negative, in a form that then counts from the end."""
+    return index if index.is_nonnegative or (index - size).is_Integer else sp.Mod(index, size)
+
+
+def _unit_vector(index: sp.Expr, size: sp.Expr) -> sp.MatrixExpr:
+    index = _wrapped(index, size)
+    if size.is_Integer:
+        return sp.ImmutableMatrix([sp.KroneckerDelta(k, index) for k in range(size)])
+    return sp.Identity(size)[:, index]
 
 
 class _Writer:
@@ -56,27 +68,23 @@ class _Writer:
         values += [x.value.t for x in letters if x.role is Role.WEIGHT]
         symbolic = {sp.sympify(value) for value in values if not sp.sympify(value).is_Rational}
         self.field = Field(sorted(symbolic, key=sp.default_sort_key))
-        self.explicit = any(isinstance(x.value, sp.MatrixBase) for x in letters)
-        self.tidy = tidy or self.explicit
         self.holes = {number for number, x in enumerate(letters) if x.role is Role.HOLE}
+        units = [x for x in letters if x.role is Role.BASIS] if self.holes else []
+        self.explicit = any(isinstance(x.value, sp.MatrixBase) for x in letters) or any(
+            sp.sympify(prod(x.shape)).is_Integer for x in units
+        )
+        self.tidy = tidy or self.explicit
+        self.product, self.sum = self.field.builder.product, self.field.builder.sum
         self.coefficient = cache(self._coefficient)
         self.trace = cache(self._trace)
+        self.power = cache(self._power)
         self.value = cache(self._value)
         self.letter = cache(self._letter)
         self.rank = cache(self._rank)
         self.denominator = cache(self._denominator)
 
-    def product(self, factors: list[sp.Expr]) -> sp.Expr:
-        if self.tidy:
-            return sp.Mul(*factors)
-        counts = Counter(part for factor in factors for part in sp.Mul.make_args(factor))
-        powers = [base if count == 1 else base**count for base, count in counts.items()]
-        number = prod([power for power in powers if power.is_Number], start=sp.S.One)
-        rest = [power for power in powers if not power.is_Number]
-        return sp.Mul._from_args(rest if number == 1 else [number, *rest], True)
-
-    def sum(self, terms: list[sp.Expr]) -> sp.Expr:
-        return sp.Add(*terms) if self.tidy or len(terms) == 1 else long_sum(terms)
+    def _power(self, word: Word, count: int) -> sp.Expr:
+        return self.trace(word) ** count
 
     def is_open(self, word: Word) -> bool:
         return not self.holes.isdisjoint(word)
@@ -94,8 +102,8 @@ class _Writer:
         numerator = reduce(lambda total, c: total * variable + c, coefficients, 0 * variable)
         return Ratio(numerator, self.denominator(t, degree).denominator)
 
-    def _coefficient(self, terms: Coefficient) -> tuple[sp.Expr, sp.Expr]:
-        """A sum of products of parameters and weights, as a numerator and one over the rest."""
+    def _coefficient(self, terms: Coefficient) -> tuple[list[sp.Expr], tuple[sp.Expr, ...]]:
+        """A sum of products of parameters and weights, as factors above and below the line."""
         field = self.field
         ratios = [
             reduce(mul, [self.value(x) for (x,) in words], field.constant(*c.as_integer_ratio()))
@@ -103,12 +111,14 @@ class _Writer:
         ]
         total = reduce(add, ratios)
         if self.tidy:
-            return field.write(total), sp.S.One
-        return field.polynomial(total.numerator), field.reciprocal(total.denominator)
+            return field.factors(total), ()
+        return [field.polynomial(total.numerator)], tuple(field.reciprocal(total.denominator))
 
     def _letter(self, number: int) -> sp.MatrixExpr:
         letter = self.alphabet.letters[number]
         matrix = letter.value
+        if letter.role is Role.BASIS:
+            matrix = _unit_vector(letter.value, sp.sympify(prod(letter.shape)))
         if letter.inverted:
             matrix = sp.Inverse(matrix) if isinstance(matrix, sp.MatMul) else matrix.inv()
         return matrix.T if letter.transposed else matrix
@@ -165,7 +175,8 @@ class _Writer:
             )
         inner = word[row is not None : len(word) - (column is not None)]
         if not inner:
-            return sp.KroneckerDelta(row, column)
+            size = prod(letters[word[0]].shape)
+            return sp.KroneckerDelta(_wrapped(row, size), _wrapped(column, size))
         return MatrixElement(self._matrix(inner), row or 0, column or 0)
 
     def matrix_sum(self, scalars: dict[Word, sp.Expr], shape: tuple) -> sp.MatrixExpr:

@@ -1,0 +1,81 @@
+"""Entries and slices of matrix expressions that hold a random matrix.
+
+SymPy works an entry out as soon as it is asked for: it inverts by cofactors, sums over the inner
+indices, and reads the index -1 as a position before the first in an identity or a slice. What is
+lost there cannot be recovered, and products and sums are SymPy's own classes, so `index_whole`
+wraps their indexing. Expressions with no random matrix are indexed as before.
+"""
+
+from functools import wraps
+from typing import Any
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+_WORDS = (sp.MatMul, sp.MatAdd, sp.MatPow, sp.Transpose, sp.MatrixSlice)
+
+
+def position(index: Any, size: Any) -> sp.Expr:
+    """An index counted from the start; a negative one counts back from the end."""
+    index = sp.sympify(index, strict=True)
+    if index.is_integer is False or (index.is_number and not index.is_Integer):
+        raise IndexError(f"an index must be a whole number, got {index}")
+    if (index - size).is_nonnegative or (index + size).is_negative:
+        raise IndexError(f"index {index} is out of range for size {size}")
+    return index + size if index.is_negative else index
+
+
+def index_whole(random: type) -> None:
+    """From now on, keep whole the entries of expressions that hold a matrix of this class."""
+    plain = sp.MatrixExpr.__getitem__
+
+    def is_word(matrix: sp.Basic) -> bool:
+        if isinstance(matrix, random | sp.MatrixBase) or not matrix.has(random):
+            return True
+        return isinstance(matrix, _WORDS) and all(is_word(x) for x in matrix.args if x.is_Matrix)
+
+    @wraps(plain)
+    def getitem(matrix: sp.MatrixExpr, key: Any) -> sp.Expr:
+        if not matrix.has(random):
+            return plain(matrix, key)
+        if isinstance(key, slice):
+            key = key, slice(None)
+        elif not isinstance(key, tuple) and matrix.cols.is_Integer:
+            key = (key, 0) if matrix.cols == 1 else divmod(key, matrix.cols)
+        if not isinstance(key, tuple) or len(key) != 2:
+            return plain(matrix, key)
+        if any(isinstance(part, slice) for part in key):
+            return _slice(matrix, *key)
+        i, j = map(position, key, matrix.shape)
+        if isinstance(matrix, sp.MatAdd):
+            return sp.Add(*(term[i, j] for term in matrix.args))
+        if isinstance(matrix, sp.HadamardProduct):
+            return sp.Mul(*(factor[i, j] for factor in matrix.args))
+        if isinstance(matrix, sp.Transpose):
+            return matrix.arg[j, i]
+        return MatrixElement(matrix, i, j) if is_word(matrix) else plain(matrix, (i, j))
+
+    sp.MatrixExpr.__getitem__ = getitem
+
+
+def _slice(matrix: sp.MatrixExpr, rows: Any, columns: Any) -> sp.MatrixExpr:
+    """SymPy rounds the length of a slice with a step down, so that one becomes a product."""
+    if _has_step(rows):
+        return _slice(_picker(rows, matrix.rows) * matrix, slice(None), columns)
+    if _has_step(columns):
+        return _slice(matrix * _picker(columns, matrix.cols).T, rows, slice(None))
+    rows, columns = (
+        part if isinstance(part, slice) else position(part, size)
+        for part, size in zip((rows, columns), matrix.shape, strict=True)
+    )
+    return sp.MatrixSlice(matrix, rows, columns)
+
+
+def _has_step(part: Any) -> bool:
+    return isinstance(part, slice) and part.step not in (None, 1)
+
+
+def _picker(part: slice, size: sp.Expr) -> sp.MatrixExpr:
+    if not sp.sympify(size).is_Integer:
+        raise IndexError(f"a slice with a step needs a numeric size, got {size}")
+    return sp.ImmutableMatrix(sp.eye(size)[part, :])

@@ -1,0 +1,154 @@
+"""Whether the parameters of a law can be what they claim. Only what is provably bad is refused."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import fmpq, fmpq_mat
+
+# A computed float is trusted in all but its last four bits.
+_ROUNDINGS = 16
+# The minors of a larger symbolic matrix cost more than the moments do.
+_ALL_MINORS = 4
+
+
+def cannot_be_positive(value: sp.Expr, dim: Any = 1) -> bool:
+    """Whether value <= 0 for all real values of its symbols at which dim is at least 1."""
+    dim, cases = sp.sympify(dim), [value]
+    for symbol in dim.free_symbols:
+        if (slope := dim.diff(symbol)).is_Rational and slope != 0:
+            size = 1 + sp.Dummy(nonnegative=True)
+            cases.append(sp.expand(value.xreplace({symbol: symbol + (size - dim) / slope})))
+    return any(_real(case).is_positive is False for case in cases)
+
+
+def _real(value: sp.Expr) -> sp.Expr:
+    unknown = [x for x in value.free_symbols if x.is_Symbol and x.is_real is None]
+    return value.xreplace({x: sp.Dummy(real=True) for x in unknown})
+
+
+def _is_bad(value: sp.Expr, definite: bool) -> bool:
+    """Whether something that must be positive, or at least not negative, provably is not."""
+    forms = (_real(value), _real(sp.factor(value))) if value.is_Add else (_real(value),)
+    return any((x.is_positive if definite else x.is_nonnegative) is False for x in forms)
+
+
+def check_finite(name: str, value: sp.Basic) -> None:
+    if value.has(sp.nan, sp.oo, -sp.oo, sp.zoo):
+        raise ValueError(f"{name} must be finite")
+
+
+def checked_df(df: sp.Basic, dim: sp.Expr) -> sp.Expr:
+    """A Wishart law exists for whole df, and for any df above dim - 1 (Gindikin)."""
+    if df.is_Matrix or not isinstance(df, sp.Expr):
+        raise ValueError(f"df must be a scalar, got {df}")
+    check_finite("df", df)
+    df = df.xreplace({x: sp.Rational(str(x)) for x in df.atoms(sp.Float)})
+    if cannot_be_positive(df, dim):
+        raise ValueError(f"df must be positive, got {df}")
+    fractional = df.is_integer is False or (df - dim).is_integer is False
+    if fractional and cannot_be_positive(df - dim + 1, dim):
+        raise ValueError(f"df must be a whole number or exceed dim - 1 = {dim - 1}, got {df}")
+    return df
+
+
+def checked_covariance(name: str, matrix: sp.MatrixExpr, definite: bool) -> sp.MatrixExpr:
+    """The matrix, with any asymmetry that is only rounding averaged away."""
+    check_finite(name, matrix)
+    if cannot_be_positive(sp.sympify(matrix.rows)):
+        raise ValueError(f"a dimension must be positive, got {matrix.rows}")
+    spelled = sp.sympify(matrix.rows).is_Integer and not matrix.has(sp.MatrixSymbol)
+    if spelled and matrix.has(sp.ImmutableMatrix, sp.ImmutableSparseMatrix):
+        matrix = _symmetric(name, sp.ImmutableMatrix(matrix.doit().as_explicit()))
+        possible = _may_be_positive(matrix, definite)
+    elif spelled and not isinstance(matrix.as_coeff_mmul()[1].doit(), sp.Identity):
+        possible = _may_be_positive(_symmetric(name, matrix.as_explicit()), definite)
+    else:
+        possible = not _is_negative(matrix, definite)
+    if not possible:
+        raise ValueError(f"{name} must be positive {'definite' if definite else 'semidefinite'}")
+    return matrix
+
+
+def _is_negative(matrix: sp.MatrixExpr, definite: bool) -> bool:
+    """Whether every term is a bad multiple of something that stands for a covariance."""
+    if isinstance(matrix, sp.ZeroMatrix):
+        return definite
+    if isinstance(matrix, sp.MatAdd):
+        return all(_is_negative(term, definite) for term in matrix.args)
+    factor, word = matrix.as_coeff_mmul()
+    word = word.doit()
+    if isinstance(word, sp.MatAdd) and factor != 1:
+        return all(_is_negative(factor * term, definite) for term in word.args)
+    base = word.base if isinstance(word, sp.MatPow) else word
+    square = isinstance(base, sp.MatrixSymbol | sp.Identity | sp.OneMatrix | sp.MatMul)
+    return square and _is_bad(factor, definite)
+
+
+def _epsilon(matrix: sp.MatrixBase) -> float:
+    return 2.0 ** (1 - min([53, *(x._prec for x in matrix.atoms(sp.Float))]))
+
+
+def _symmetric(name: str, matrix: sp.MatrixBase) -> sp.MatrixBase:
+    """Floats may differ in the last half of their digits, as those of a computed inverse do."""
+    if any(entry.is_real is False for entry in matrix.values()):
+        raise ValueError(f"{name} must be real")
+    if matrix == matrix.T:
+        return matrix
+    rows, tolerance = matrix.tolist(), _epsilon(matrix) ** 0.5 if matrix.has(sp.Float) else 0
+    for i, j in combinations(range(matrix.rows), 2):
+        gap = sp.expand(rows[i][j] - rows[j][i])
+        if gap == 0:
+            continue
+        if tolerance:
+            size = _magnitude(rows[i][i]) * _magnitude(rows[j][j])
+            equal = _magnitude(gap) ** 2 <= tolerance**2 * size
+        else:
+            equal = sp.simplify(gap) == 0
+        if not equal:
+            raise ValueError(f"{name} must be symmetric, but its entries {i, j} and {j, i} differ")
+        rows[i][j] = rows[j][i] = (rows[i][j] + rows[j][i]) / 2
+    return sp.ImmutableMatrix(rows)
+
+
+def _magnitude(entry: sp.Expr) -> sp.Expr:
+    return max(map(abs, sp.expand(entry).evalf().as_coefficients_dict().values()))
+
+
+def _may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
+    diagonal = list(matrix.diagonal())
+    if any(_is_bad(entry, definite) for entry in diagonal):
+        return False
+    if all(entry.is_Rational for entry in matrix.values()):
+        # The eigenvalues are real, so Descartes's rule of signs is exact.
+        exact = fmpq_mat([[fmpq(-x.p, x.q) for x in row] for row in matrix.tolist()])
+        return all(c > 0 if definite else c >= 0 for c in exact.charpoly().coeffs())
+    if not matrix.free_symbols:
+        return _floats_may_be_positive(matrix, definite)
+    factor = diagonal[0].as_independent(*matrix.free_symbols, as_Add=False)[1]
+    if factor != 0 and not (quotient := matrix / factor).free_symbols:
+        signs = [s for s in (1, -1) if not _is_bad(s * factor, definite)]
+        return any(_may_be_positive(s * quotient, definite) for s in signs)
+    known = [i for i in range(matrix.rows) if not diagonal[i].free_symbols]
+    known = [i for i in known if not any(matrix[i, j].free_symbols for j in known if j < i)]
+    if known and not _may_be_positive(matrix.extract(known, known), definite):
+        return False
+    if matrix.has(sp.Float):  # a minor that should vanish is left with the sign of its rounding
+        return True
+    sizes = range(2, matrix.rows + 1) if matrix.rows <= _ALL_MINORS else [2]
+    blocks = (list(x) for size in sizes for x in combinations(range(matrix.rows), size))
+    minors = {matrix.extract(x, x) for x in blocks}
+    return not any(_is_bad(sp.expand(x.det(method="berkowitz")), definite) for x in minors)
+
+
+def _floats_may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
+    """Judged on the correlations, so that the units of the variables do not matter."""
+    values = np.array(matrix.tolist(), dtype=float)
+    spread = np.sqrt(values.diagonal())
+    if values[spread == 0].any():
+        return False
+    spread[spread == 0] = 1
+    least = np.linalg.eigvalsh(values / spread / spread[:, None])[0]
+    rounding = _ROUNDINGS * _epsilon(matrix) * matrix.rows
+    return bool(least > rounding if definite else least >= -rounding)
