@@ -75,6 +75,8 @@ class Alphabet:
         inverse = self._numbers.get(letter._replace(inverted=not letter.inverted))
         if inverse is not None:
             self._inverses.update({number: inverse, inverse: number})
+        if letter.transposed and _picks_rows(letter.value):  # R R' = I, though R'R is not
+            self._inverses[number] = number - 1
         if isinstance(letter.value, sp.Identity):
             self._identities.add(number)
         if letter.shape[1] == 1:
@@ -93,24 +95,25 @@ class Alphabet:
     def trace(self, word: Word) -> Diagram:
         """The normal form of one trace: cancelled, cut where it is 1 wide, and least rotated."""
         if word not in self._traces:
-            reduced = self._cancel(word)
+            reduced, size = self._cancel(word)
             if reduced:
                 self._traces[word] = tuple(map(self._least, self._cut(reduced)))
             else:
-                size = self.letters[word[0]].shape[0]
                 self._traces[word] = () if size == 1 else (self.scalar(size, Role.PARAMETER),)
         return self._traces[word]
 
-    def _cancel(self, word: Word) -> Word:
+    def _cancel(self, word: Word) -> tuple[Word, Any]:
+        """What is left of a word, and the size of the identity that it is if nothing is."""
         kept: list[int] = []
+        last = word[0]
         for letter in word:
             if kept and self._inverses.get(letter) == kept[-1]:
-                kept.pop()
+                last = kept.pop()
             elif letter not in self._identities:
                 kept.append(letter)
         while len(kept) > 1 and self._inverses.get(kept[0]) == kept[-1]:
-            kept = kept[1:-1]
-        return tuple(kept)
+            kept, last = kept[1:-1], kept[-1]
+        return tuple(kept), self.letters[last].shape[0]
 
     def _cut(self, word: Word) -> list[Word]:
         ends = [i + 1 for i, letter in enumerate(word) if letter in self._narrow]
@@ -151,6 +154,11 @@ class Alphabet:
 
     def close(self, words: list[Word], others: Diagram = ()) -> Diagram:
         return join(others, *map(self.trace, words))
+
+
+def _picks_rows(value: Any) -> bool:
+    sliced = isinstance(value, sp.MatrixSlice) and isinstance(value.parent, sp.Identity)
+    return sliced and value.cols == value.parent.cols
 
 
 def join(*diagrams: Diagram) -> Diagram:

@@ -41,7 +41,7 @@ def index_whole(random: type) -> None:
         if isinstance(key, slice):
             key = key, slice(None)
         elif not isinstance(key, tuple) and matrix.cols.is_Integer:
-            key = (key, 0) if matrix.cols == 1 else divmod(key, matrix.cols)
+            key = (key, 0) if matrix.cols == 1 else tuple(divmod(key, matrix.cols))
         if not isinstance(key, tuple) or len(key) != 2:
             return plain(matrix, key)
         if any(isinstance(part, slice) for part in key):

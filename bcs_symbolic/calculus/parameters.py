@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from flint import fmpq, fmpq_mat
+from sympy.core.assumptions import check_assumptions
 
 # A computed float is trusted in all but its last four bits.
 _ROUNDINGS = 16
@@ -15,12 +16,7 @@ _ALL_MINORS = 4
 
 def cannot_be_positive(value: sp.Expr, dim: Any = 1) -> bool:
     """Whether value <= 0 for all real values of its symbols at which dim is at least 1."""
-    dim, cases = sp.sympify(dim), [value]
-    for symbol in dim.free_symbols:
-        if (slope := dim.diff(symbol)).is_Rational and slope != 0:
-            size = 1 + sp.Dummy(nonnegative=True)
-            cases.append(sp.expand(value.xreplace({symbol: symbol + (size - dim) / slope})))
-    return any(_real(case).is_positive is False for case in cases)
+    return _is_bad(value, definite=True, dim=dim)
 
 
 def _real(value: sp.Expr) -> sp.Expr:
@@ -28,10 +24,18 @@ def _real(value: sp.Expr) -> sp.Expr:
     return value.xreplace({x: sp.Dummy(real=True) for x in unknown})
 
 
-def _is_bad(value: sp.Expr, definite: bool) -> bool:
+def _is_bad(value: sp.Expr, definite: bool, dim: Any = 1) -> bool:
     """Whether something that must be positive, or at least not negative, provably is not."""
-    forms = (_real(value), _real(sp.factor(value))) if value.is_Add else (_real(value),)
-    return any((x.is_positive if definite else x.is_nonnegative) is False for x in forms)
+    dim, size = sp.sympify(dim), 1 + sp.Dummy(nonnegative=True)
+    forms = [value, sp.factor(value)] if value.is_Add else [value]
+    if dim.free_symbols:
+        forms.append(sp.expand(value.subs(dim, size)))
+    for symbol in dim.free_symbols:
+        if symbol.is_Symbol and (slope := dim.diff(symbol)).is_Rational and slope != 0:
+            forms.append(sp.expand(value.xreplace({symbol: symbol + (size - dim) / slope})))
+    return any(
+        (x.is_positive if definite else x.is_nonnegative) is False for x in map(_real, forms)
+    )
 
 
 def check_finite(name: str, value: sp.Basic) -> None:
@@ -72,18 +76,32 @@ def checked_covariance(name: str, matrix: sp.MatrixExpr, definite: bool) -> sp.M
 
 
 def _is_negative(matrix: sp.MatrixExpr, definite: bool) -> bool:
-    """Whether every term is a bad multiple of something that stands for a covariance."""
+    """Whether an expression provably is no covariance, if each of its symbols stands for one."""
     if isinstance(matrix, sp.ZeroMatrix):
         return definite
-    if isinstance(matrix, sp.MatAdd):
-        return all(_is_negative(term, definite) for term in matrix.args)
+    if isinstance(matrix, sp.BlockDiagMatrix):
+        return any(_is_negative(block, definite) for block in matrix.args)
+    size = sp.sympify(matrix.rows)
     factor, word = matrix.as_coeff_mmul()
     word = word.doit()
-    if isinstance(word, sp.MatAdd) and factor != 1:
-        return all(_is_negative(factor * term, definite) for term in word.args)
-    base = word.base if isinstance(word, sp.MatPow) else word
-    square = isinstance(base, sp.MatrixSymbol | sp.Identity | sp.OneMatrix | sp.MatMul)
-    return square and _is_bad(factor, definite)
+    terms = [(factor * term).as_coeff_mmul() for term in sp.Add.make_args(word)]
+    terms = [(c, term.doit()) for c, term in terms]
+    if all(isinstance(term, sp.Identity | sp.OneMatrix) for _, term in terms):
+        # The eigenvalues of a I + b J are a + b size, and a for every further dimension.
+        a, b = (
+            sp.Add(*(c for c, term in terms if isinstance(term, kind)))
+            for kind in (sp.Identity, sp.OneMatrix)
+        )
+        roots = [a + b * size, a] if (size - 1).is_positive else [a + b * size]
+        return any(_is_bad(root, definite, size) for root in roots)
+    if definite and word.is_MatMul and any((size - x.cols).is_positive for x in word.args):
+        return True
+    signed = sp.MatrixSymbol | sp.Identity | sp.OneMatrix | sp.MatMul
+    return all(
+        isinstance(term.base if isinstance(term, sp.MatPow) else term, signed)
+        and _is_bad(c, definite, size)
+        for c, term in terms
+    )
 
 
 def _epsilon(matrix: sp.MatrixBase) -> float:
@@ -130,6 +148,10 @@ def _may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
     if factor != 0 and not (quotient := matrix / factor).free_symbols:
         signs = [s for s in (1, -1) if not _is_bad(s * factor, definite)]
         return any(_may_be_positive(s * quotient, definite) for s in signs)
+    if all(x.is_Symbol and check_assumptions(1, against=x) for x in matrix.free_symbols):
+        example = matrix.xreplace(dict.fromkeys(matrix.free_symbols, sp.S.One))
+        if all(x.is_real for x in example.values()) and _may_be_positive(example, definite):
+            return True
     known = [i for i in range(matrix.rows) if not diagonal[i].free_symbols]
     known = [i for i in known if not any(matrix[i, j].free_symbols for j in known if j < i)]
     if known and not _may_be_positive(matrix.extract(known, known), definite):

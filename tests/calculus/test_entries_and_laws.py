@@ -33,6 +33,10 @@ HALF = sp.S.Half
         (lambda: x[::2].T * x[::-2], 0),
         (lambda: x[::2].T * x[::2], 2),
         (lambda: y[:2].T * y[:2], 2),
+        (lambda: y[1:].T * y[1:], p - 1),
+        (lambda: (y[1:].T * y[1:]) ** 2, (p - 1) * (p + 1)),
+        (lambda: y[1:] * y[1:].T, sp.Identity(p - 1)),
+        (lambda: W[-1] * W[3], 120),
         (lambda: (z.T * z)[0, 0], 10),
         (lambda: (W**-1).T[0, 0], sp.Rational(1, 7)),
         (lambda: sp.Inverse(W)[0, 0], sp.Rational(1, 7)),
@@ -155,6 +159,11 @@ INDEFINITE = sp.ImmutableMatrix([[4, -3, -3], [-3, 4, -3], [-3, -3, 4]])
         (lambda: Normal("v", cov=sp.Identity(3) + INDEFINITE), "semidefinite"),
         (lambda: Normal("v", cov=Sigma / n).subs(n, -1), "semidefinite"),
         (lambda: Normal("v", cov=[[1, s], [s, 1]]).subs(s, 2), "semidefinite"),
+        (lambda: Normal("v", cov=(1 - p - s) * Sigma), "semidefinite"),
+        (lambda: Normal("v", cov=sp.Identity(p) - 2 * sp.OneMatrix(p, p)), "semidefinite"),
+        (lambda: Normal("v", cov=sp.BlockDiagMatrix(Sigma, -Sigma)), "semidefinite"),
+        (lambda: Wishart("W", df=5, scale=mu * mu.T).subs(p, 2), "positive definite"),
+        (lambda: expectation(Wishart("W", df=2, dim=n * p) ** -1), "exists only"),
         (lambda: Normal("v", mean=[1, np.nan]), "finite"),
         (lambda: Normal("v", cov=[[2, sp.I], [sp.I, 2]]), "real"),
         (lambda: Wishart("W", df=5, scale=sp.ZeroMatrix(p, p)), "positive definite"),
@@ -182,6 +191,8 @@ def test_laws_at_the_edge_of_existence():
     assert expectation(Trace(Wishart("W", df=1.5, dim=2))) == 3
     assert expectation(Trace(Wishart("W", df=3, dim=p) ** -1)).subs(p, 1) == 1
     assert expectation(Trace(V).subs({Sigma: SCALE, p: 3, n: 2})) == 7
+    assert Wishart("W", df=9, scale=2 * sp.Identity(p) - sp.OneMatrix(p, p) / p).rows == p
+    assert Normal("v", cov=s * (Sigma - A)).rows == p
     assert existence_condition(Wishart("W", df=2, dim=p) ** -1) is sp.false
 
 
