@@ -110,21 +110,23 @@ def _roy_pavlenko_epmc(xp: Functions, m: Real, u: Real, n1: Real, n2: Real, d2: 
     x6 = xp.sqrt(V0)
     x6_inv = 1.0 / x6
     gamma0 = U0 * x6_inv
+    x7 = 4.0 * gain
     x6_inv_pow2 = x6_inv * x6_inv
-    x7 = d2 * n2_inv
+    x8 = d2 * n2_inv
     gain_pow3 = gain * gain_pow2
     q_inv_pow2 = q_inv * q_inv
     x6_inv_pow4 = x6_inv_pow2 * x6_inv_pow2
     gamma0_pow2 = gamma0 * gamma0
-    x8 = gain * q
-    x9 = m + x8
-    x9_pow2 = x9 * x9
+    x9 = gain * q
+    x10 = m + x9
+    x10_pow2 = x10 * x10
     x6_inv_pow3 = x6_inv * x6_inv_pow2
     return (
-        gain * (gain * (gain_pow2 * q_inv * x6_inv_pow3 * x7 * x9 * (1.0 - gamma0_pow2) + gamma0
-        * (0.5 * d2 * gain_pow3 * n1_inv * n2_inv * q_inv_pow2 * x0 * x6_inv_pow4 * (3.0 -
-        gamma0_pow2) * (m * x8 + x9_pow2) - x2 * x4 * x6_inv_pow2 * (x1 + x7) - 0.5 * x5 *
-        x6_inv_pow2 * (4.0 * gain - 1.0))) - x3 * x6_inv) * xp.density(gamma0) + xp.ndtr(gamma0)
+        gain * (gain * (gain_pow2 * q_inv * x10 * x6_inv_pow3 * x8 * (1.0 - gamma0_pow2) + gamma0
+        * (0.125 * d2 * gain_pow3 * n1_inv * n2_inv * q_inv_pow2 * x6_inv_pow4 * (3.0 -
+        gamma0_pow2) * (m * x9 + x10_pow2) * (q * x7 + 8.0) - x2 * x4 * x6_inv_pow2 * (x1 + x8) -
+        0.5 * x5 * x6_inv_pow2 * (x7 - 1.0))) - x3 * x6_inv) * xp.density(gamma0) +
+        xp.ndtr(gamma0)
     )
 
 
