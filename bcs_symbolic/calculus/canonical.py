@@ -42,8 +42,10 @@ class Builder:
         rest = sorted(powers.values(), key=self._key) if len(powers) > 1 else [*powers.values()]
         if number is sp.S.One:
             return sp.Mul._from_args(rest, True)
-        if number is sp.S.Zero or (len(rest) == 1 and rest[0].is_Add):
-            return sp.Mul(number, *rest)
+        if number is sp.S.Zero:
+            return number
+        if len(rest) == 1 and rest[0].is_Add:
+            return self.sum(self.product([number, term]) for term in rest[0].args)
         return sp.Mul._from_args([number, *rest], True)
 
     def sum(self, terms: Iterable[sp.Expr]) -> sp.Expr:
