@@ -20,7 +20,9 @@ def with_origin(moment: sp.Expr, expressions: Iterable[sp.Basic]) -> sp.Expr:
     """The same moment, remembering the random expressions whose mean or joint cumulant it is."""
     arguments = _Arguments(moment.args)
     arguments.origin = tuple(expressions)
-    if not arguments or not any(x.has(RandomMatrix) for x in arguments.origin):
+    if not (arguments or moment.is_Symbol) or not any(
+        x.has(RandomMatrix) for x in arguments.origin
+    ):
         return moment
     # SymPy's constructors are cached, and would hand back a node that others share.
     copy = object.__new__(type(moment))

@@ -24,7 +24,8 @@ class Claim:
         For an asymptotic claim: the symbols that grow in proportion to n, and the a of its O(n^-a).
         An `IndexedBase` among them grows in every entry.
     example
-        Values of the symbols at which to look for a counter-example. Any others are chosen.
+        Values of the symbols at which to look for a counter-example. Any others are chosen,
+        as are those at which the derived moment does not exist.
     cases
         Special cases, as substitutions, in which to try the claim again if it fails.
     builds_on

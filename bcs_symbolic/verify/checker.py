@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from typing import Any
 
 import sympy as sp
@@ -10,8 +10,10 @@ import sympy as sp
 from bcs_symbolic.papers.claim import Claim
 from bcs_symbolic.simulate import Estimate
 
-from .compare import CounterExample, Outcome, Verdict, compare
-from .numbers import substituted
+from .compare import Outcome, Verdict, compare
+from .counter_examples import CounterExample
+from .domain import Domain
+from .numbers import approximate, substituted
 
 
 @dataclass(frozen=True)
@@ -96,13 +98,18 @@ def check(
             value = reading(value) if reading else value
             return substituted(value, case) if case else value
 
+        def decide(printed: Any, truth: Any) -> Outcome:
+            domain, sides = Domain.of(printed, truth), (read(printed), read(truth))
+            if reading and domain.complete and reading(truth) != truth:
+                # The conditions are in symbols that the reading may have replaced.
+                domain = replace(domain, complete=False)
+            return compare(claim, *sides, domain.rewritten(lambda x: substituted(x, case)))
+
         printed, truths = parts(claim.printed), parts(truth)
         if not printed or printed.keys() != truths.keys():
             labels = sorted(printed.keys() ^ truths.keys())
             raise ValueError(f"the two sides of {claim.id} must have the same parts; see {labels}")
-        return Finding(
-            claim, {k: compare(claim, read(v), read(truths[k])) for k, v in printed.items()}
-        )
+        return Finding(claim, {k: decide(v, truths[k]) for k, v in printed.items()})
 
     def holds(claim: Claim, truth: Any, case: Mapping = {}) -> bool:
         return trial(claim, truth, case).verdict == "holds"
@@ -127,8 +134,10 @@ def _correct_form(claim: Claim, derived: Any) -> Any:
     def like(printed: Any, value: Any) -> Any:
         if not isinstance(printed, Decimal):
             return sp.Float(value.mean, 3) if isinstance(value, Estimate) else value
-        number = value.mean if isinstance(value, Estimate) else sp.N(value, 30)
-        return Decimal(str(number)).quantize(printed)
+        number = value.mean if isinstance(value, Estimate) else approximate(sp.S(value).doit())
+        if number is None or not (figure := Decimal(str(number))).is_finite():
+            return value
+        return figure.quantize(printed, context=Context(prec=MAX_PREC))
 
     if isinstance(derived, Mapping):
         return {label: like(parts(claim.printed)[label], value) for label, value in derived.items()}

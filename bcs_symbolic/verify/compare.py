@@ -1,20 +1,27 @@
 """Deciding one printed value against one derived value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from math import isfinite, ulp
 from typing import Any, Literal
 
+import numpy as np
 import sympy as sp
+from scipy.special import ndtr, stdtrit
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from bcs_symbolic.calculus import expectation
 from bcs_symbolic.calculus.asymptotics import series_terms
 from bcs_symbolic.calculus.inputs import as_expression, refuse_namesakes
+from bcs_symbolic.calculus.random_matrices import RandomMatrix
 from bcs_symbolic.calculus.rational import atoms_of, matrix_form, normal_form
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.papers.claim import Claim
 from bcs_symbolic.simulate import Estimate
 
-from .numbers import DIGITS, Point, differ, points, substituted, value_at
+from .counter_examples import SIGNS, CounterExample, Search
+from .domain import Domain, realised
+from .numbers import approximate, exact_at, sign, substituted
 
 Verdict = Literal["holds", "refuted", "undecided"]
 
@@ -23,13 +30,6 @@ NUMERICS, SIMULATION = "high-precision numerics", "simulation"
 
 # Standard errors within which a simulated figure agrees, and beyond which it does not.
 _AGREES, _DISAGREES = 3.5, 4.5
-
-
-@dataclass(frozen=True)
-class CounterExample:
-    at: Point
-    printed: Any
-    derived: Any
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,42 @@ class Outcome:
     counter_example: CounterExample | None = None
 
 
-def compare(claim: Claim, printed: Any, derived: Any) -> Outcome:
+def compare(claim: Claim, printed: Any, derived: Any, domain: Domain) -> Outcome:
+    if isinstance(printed, Decimal) and not printed.is_finite():
+        raise ValueError(f"a printed figure must be finite, got {printed}")
     if isinstance(derived, Estimate):
         return _simulated(claim, printed, derived)
     derived = as_expression(derived)
-    if isinstance(printed, Decimal) and claim.relation == "=":
+    if isinstance(printed, Decimal) and claim.relation == "=" and not claim.growing:
         return _rounded(printed, derived)
-    printed = sp.Rational(str(printed)) if isinstance(printed, Decimal) else as_expression(printed)
+    printed = _exact(printed)
     if getattr(printed, "shape", None) != getattr(derived, "shape", None):
         raise ValueError(f"the two sides of {claim.id} do not have the same shape")
+    if printed.is_Matrix and (claim.growing or claim.relation != "="):
+        raise ValueError(f"state {claim.id} for a trace or an entry: orders are of scalars")
     refuse_namesakes(printed, derived, *claim.growing)
     if printed.has(sp.Float) or derived.has(sp.Float):
         raise ValueError(
             f"{claim.id} holds a float, which cannot be compared exactly; "
             "use a SymPy Rational, or a Decimal for a rounded figure"
         )
-    if claim.relation != "=":
-        return _inequality(claim, printed, derived)
-    return (_asymptotic if claim.growing else _identity)(claim, printed, derived)
+    both = sp.Tuple(printed, derived)
+    if claim.growing and both.has(RandomMatrix):
+        raise ValueError(f"{claim.id} is random, and orders are of constants; take an expectation")
+    if both.has(sp.nan, sp.zoo):
+        return Outcome("undecided", ORDER if claim.growing else EXACT)
+    printed, derived = realised(both)
+    decide = _inequality if claim.relation != "=" else _asymptotic if claim.growing else _identity
+    try:
+        return decide(claim, printed, derived, domain)
+    except ZeroDivisionError:
+        return Outcome("undecided", ORDER if claim.growing else EXACT)
+
+
+def _exact(printed: Any) -> sp.Basic:
+    if isinstance(printed, Decimal):
+        return sp.Rational(*printed.as_integer_ratio())
+    return as_expression(printed)
 
 
 def _half_unit(printed: Any) -> sp.Rational:
@@ -71,38 +89,56 @@ def _half_unit(printed: Any) -> sp.Rational:
 
 
 def _rounded(printed: Decimal, derived: sp.Expr) -> Outcome:
-    value = value_at(derived, {}) if not derived.free_symbols else None
-    if value is None:
+    exact = None if derived.is_Matrix else exact_at(derived, {})
+    if exact is None or (value := approximate(exact)) is None:
         raise ValueError(f"the figure {printed} must be compared with a real number, got {derived}")
-    residual = sp.Rational(str(printed)) - value
-    if abs(residual) <= _half_unit(printed) + sp.Rational(1, 10 ** (DIGITS - 10)):
-        return Outcome("holds", NUMERICS)
-    return Outcome("refuted", NUMERICS, residual.evalf(3), None, CounterExample({}, printed, value))
+    residual = _exact(printed) - exact.xreplace({x: sp.Rational(x) for x in exact.atoms(sp.Float)})
+    room = {sign(_half_unit(printed) + way * residual) for way in (1, -1)}
+    if -1 not in room:
+        return Outcome("undecided" if None in room else "holds", NUMERICS)
+    example = CounterExample({}, printed, value)
+    return Outcome("refuted", NUMERICS, _brief(residual), None, example)
+
+
+def _brief(number: sp.Expr | None) -> sp.Expr | None:
+    value = None if number is None else approximate(number)
+    return None if value is None else value.evalf(3)
 
 
 def _simulated(claim: Claim, printed: Any, derived: Estimate) -> Outcome:
-    residual, error = float(printed) - float(derived.mean), float(derived.standard_error)
+    figure = _exact(printed)
+    if claim.growing or figure.is_Matrix or (value := approximate(figure)) is None:
+        raise ValueError(f"an Estimate can test only a real number, with no regime; got {printed}")
+    if np.size(derived.mean) != 1 or np.size(derived.standard_error) != 1:
+        raise ValueError(f"{claim.id} needs an Estimate of one number; index it, as in estimate[0]")
+    mean, error = (float(np.ravel(x)[0]) for x in (derived.mean, derived.standard_error))
+    # Runs that all agree, as when a rare event never occurs, do not measure their error.
+    if not (isfinite(mean) and isfinite(error) and error > 0 and derived.runs > 1):
+        return Outcome("undecided", SIMULATION)
+    residual, spread = value - mean, sp.Float(max(error, ulp(mean)))
+    # The error is itself estimated, so few runs must disagree by more to be as convincing.
+    far = -float(stdtrit(derived.runs - 1, ndtr(-_DISAGREES))) * spread
     if claim.relation == "=":
-        gap = abs(residual) - float(_half_unit(printed))
-        holds = gap <= _AGREES * error
+        gap = abs(residual) - _half_unit(printed)
+        holds = gap <= _AGREES * spread
     else:
         gap = residual if ">" in claim.relation else -residual
-        holds = gap < -_DISAGREES * error
-    if holds or gap <= _DISAGREES * error:
+        holds = gap < -far
+    if holds or gap <= far:
         return Outcome("holds" if holds else "undecided", SIMULATION)
-    return Outcome(
-        "refuted", SIMULATION, sp.Float(residual, 3), None, CounterExample({}, printed, derived)
-    )
+    example = CounterExample({}, printed, derived)
+    return Outcome("refuted", SIMULATION, sp.Float(residual, 3), None, example)
 
 
 def canonical(expression: sp.Basic) -> sp.Basic:
     """A normal form. Zero proves an identity; anything else must be confirmed by numbers."""
     if isinstance(expression, sp.MatrixBase):
         return expression.applyfunc(canonical)
+    # The expectation of a constant trace or entry is its normal form. That of a random one is not.
+    forms = expression.atoms(sp.Trace, MatrixElement)
+    expression = expression.xreplace({x: expectation(x) for x in forms if not x.has(RandomMatrix)})
     if expression.is_Matrix:
         return matrix_form(expression)
-    # With nothing random in it, the expectation of a trace is that trace in normal form.
-    expression = expression.xreplace({t: expectation(t) for t in expression.atoms(sp.Trace)})
     expression = expression.replace(lambda x: isinstance(x, Phi | phi), _reflected)
     return normal_form(expression)
 
@@ -118,79 +154,109 @@ def _is_zero(form: sp.Basic) -> bool:
     )
 
 
-def _counter_example(claim: Claim, printed: sp.Basic, derived: sp.Basic) -> CounterExample | None:
-    both = sp.Tuple(printed, derived)
-    for point in points(both, claim.example):
-        left, right = value_at(printed, point), value_at(derived, point)
-        if left is None or right is None:
-            continue
-        apart = differ(left, right)
-        if (
-            apart
-            if claim.relation == "="
-            else not sp.Rel(right if apart else left, left, claim.relation)
-        ):
-            names = {x.name for x in both.atoms(sp.Symbol, sp.MatrixSymbol)}
-            used = {k: v for k, v in point.items() if str(getattr(k, "base", k)) in names}
-            return CounterExample(used, left, right)
-    return None
+def _form(expression: sp.Basic, domain: Domain) -> sp.Basic:
+    """The normal form given that covariances are symmetric, in the user's own symbols."""
+    marked = domain.symmetrised(expression)
+    own = expression.atoms(sp.MatrixSymbol) - marked.atoms(sp.MatrixSymbol)
+    return canonical(marked).xreplace({domain.symmetrised(x): x for x in own})
 
 
-def _identity(claim: Claim, printed: sp.Basic, derived: sp.Basic) -> Outcome:
-    residual = canonical(printed - derived)
-    if _is_zero(residual):
+def _identity(claim: Claim, printed: sp.Basic, derived: sp.Basic, domain: Domain) -> Outcome:
+    residual = _form(printed - derived, domain)
+    solved = domain.solved(residual)
+    if _is_zero(residual) or (solved != residual and _is_zero(_form(solved, domain))):
         return Outcome("holds", EXACT)
-    example = _counter_example(claim, printed, derived)
+    example = Search(claim, printed, derived, domain).find()
     return Outcome("refuted" if example else "undecided", EXACT, residual, None, example)
 
 
-def _inequality(claim: Claim, printed: sp.Expr, derived: sp.Expr) -> Outcome:
-    gap = printed - derived
+def _inequality(claim: Claim, printed: sp.Expr, derived: sp.Expr, domain: Domain) -> Outcome:
+    gap = derived - printed
     by_numbers = EXACT if gap.is_Rational else NUMERICS
-    if example := _counter_example(claim, printed, derived):
-        return Outcome(
-            "refuted", by_numbers, (example.printed - example.derived).evalf(3), None, example
-        )
+    if example := Search(claim, printed, derived, domain).find():
+        return Outcome("refuted", by_numbers, _brief(exact_at(-gap, example.at)), None, example)
     # Without symbols the one comparison settles it. With them, the sign must be provable.
-    settled = not gap.free_symbols and value_at(gap, {}) is not None
-    proved = settled or sp.Rel(canonical(derived - printed), 0, claim.relation) is sp.true
-    return Outcome("holds" if proved else "undecided", EXACT if gap.free_symbols else by_numbers)
+    if not gap.free_symbols and (found := sign(gap.doit())) is not None:
+        proved = found in SIGNS[claim.relation] and approximate(derived.doit()) is not None
+    else:
+        gap = _form(gap, domain)
+        proved = any(_has_sign(x, claim.relation) for x in (gap, _within(gap, domain)))
+    return Outcome(
+        "holds" if proved else "undecided",
+        EXACT if printed.free_symbols | derived.free_symbols else by_numbers,
+    )
 
 
-def _leading(residual: sp.Expr, growing: list[sp.Symbol], claim: Claim) -> dict:
+def _has_sign(gap: sp.Expr, relation: str) -> bool:
+    gap = gap if ">" in relation else -gap
+    return bool(gap.is_nonnegative if "=" in relation else gap.is_positive)
+
+
+def _within(gap: sp.Expr, domain: Domain) -> sp.Expr:
+    """The gap with each df written as its bound plus a positive amount, so that signs show."""
+    margins = sorted(domain.margins, key=str)
+    while margins:
+        margin = sp.expand(margins.pop())
+        for symbol in sorted(margin.free_symbols, key=str):
+            slope = margin.diff(symbol)
+            if slope.is_Rational and slope > 0:
+                shift = {symbol: sp.expand(symbol + (sp.Dummy(positive=True) - margin) / slope)}
+                gap, margins = gap.xreplace(shift), [x.xreplace(shift) for x in margins]
+                break
+    return normal_form(gap)
+
+
+def _leading(residual: sp.Expr, growing: list[sp.Symbol], claim: Claim, domain: Domain) -> dict:
     """The first terms of the residual that are larger than the claim allows."""
-    allowed = sp.S(claim.remainder) - sp.Rational(1, 100)
-    for depth in [*range(int(sp.floor(allowed))), allowed]:
-        forms = {k: canonical(term) for k, term in series_terms(residual, growing, depth).items()}
+    remainder = sp.S(claim.remainder)
+    for depth in [*range(int(sp.ceiling(remainder)) - 1), remainder]:
+        series = series_terms(residual, growing, depth, below=depth == remainder)
+        forms = {order: _form(term, domain) for order, term in series.items()}
         if terms := {order: form for order, form in forms.items() if form != 0}:
             return terms
     return {}
 
 
-def _asymptotic(claim: Claim, printed: sp.Basic, derived: sp.Basic) -> Outcome:
+def _asymptotic(claim: Claim, printed: sp.Basic, derived: sp.Basic, domain: Domain) -> Outcome:
     """Decided by the order of the residual. One ray of the regime is enough to refute it."""
     residual, growing = printed - derived, list(claim.growing)
-    if residual.is_Matrix:
-        raise ValueError(f"state {claim.id} for a trace or an entry: orders are of scalars")
-    # Expanding inside a function is slow with symbols, so there one ray is tried first.
-    by_ray = any(atom.is_Function and atom.has(*growing) for atom in atoms_of(residual))
-    example = _counter_example(claim, printed, derived) if by_ray else None
     try:
-        if example:
-            t = sp.Symbol("t", positive=True)
-            ray = {
-                key: value * t if getattr(key, "base", key) in growing else value
-                for key, value in example.at.items()
-            }
-            for order, term in _leading(substituted(residual, ray), [t], claim).items():
-                if value := value_at(term, {t: sp.S.One}):
-                    return Outcome("refuted", ORDER, value.evalf(3), order, example)
-        terms = _leading(residual, growing, claim)
-    except (ValueError, ZeroDivisionError):
+        # The moment must go on existing along the ray, as it does not if only its dimension grows.
+        far = [next(iter(series_terms(x, growing, 0).values()), sp.S.Zero) for x in domain.margins]
+        if any(x.is_nonpositive for x in far):
+            return Outcome("undecided", ORDER)
+        domain = replace(domain, margins=(*domain.margins, *far))
+        search = Search(claim, printed, derived, domain)
+        if outcome := _along_a_ray(claim, residual, search):
+            return outcome
+        terms = _leading(residual, growing, claim, domain)
+    except ValueError:
         return Outcome("undecided", ORDER)
     if not terms:
         return Outcome("holds", ORDER)
     order = min(terms)
-    example = example or _counter_example(claim, printed, derived)
-    confirmed = example and _counter_example(claim, terms[order], sp.S.Zero)
-    return Outcome("refuted" if confirmed else "undecided", ORDER, terms[order], order, example)
+    # A point stands for the ray on which its matrices repeat along the diagonal as they grow.
+    example = search.find(also=terms[order])
+    return Outcome("refuted" if example else "undecided", ORDER, terms[order], order, example)
+
+
+def _along_a_ray(claim: Claim, residual: sp.Expr, search: Search) -> Outcome | None:
+    """Expanding inside a function is slow with symbols, so there one ray is tried first.
+
+    Numbers cannot stand for a matrix or a sum whose size grows.
+    """
+    growing = claim.growing
+    shapes = [x.shape for x in residual.atoms(sp.MatrixSymbol, sp.Identity)]
+    sizes = sp.Tuple(*shapes, *(x.limits for x in residual.atoms(sp.Sum)))
+    inside = any(atom.is_Function and atom.has(*growing) for atom in atoms_of(residual))
+    if not inside or sizes.has(*growing) or not (example := search.find()):
+        return None
+    t = sp.Symbol("t", positive=True)
+    ray = {
+        key: value * t if getattr(key, "base", key) in growing else value
+        for key, value in example.at.items()
+    }
+    for order, term in _leading(substituted(residual, ray), [t], claim, Domain()).items():
+        if sign(value := term.xreplace({t: sp.S.One})):
+            return Outcome("refuted", ORDER, _brief(value), order, example)
+    return None

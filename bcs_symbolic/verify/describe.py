@@ -14,7 +14,8 @@ from bcs_symbolic.simulate import Estimate
 
 from .catalogue import reference, root_causes, root_faults
 from .checker import Finding, parts
-from .compare import SIMULATION, CounterExample
+from .compare import SIMULATION
+from .counter_examples import CounterExample
 
 VERDICTS = ("holds", "refuted", "undecided")
 QUOTED_SOURCES = (

@@ -1,55 +1,35 @@
-"""Putting numbers into formulas, to confirm that a residual is really not zero."""
+"""Putting numbers into formulas, in ball arithmetic, so that every sign found is certain."""
 
-from collections.abc import Mapping
-from random import Random
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from math import prod
 from typing import Any
 
 import sympy as sp
+from flint import arb, ctx, fmpq
+from sympy.core.evalf import PrecisionExhausted
+
+from bcs_symbolic.notation import Phi, phi
 
 Point = dict[sp.Basic, sp.Basic]
 
 DIGITS = 50
-_TRIES = 12
+# Precision rises until the answer is certain. Past the last, the answer is "unknown".
+_BITS = (256, 2048, 16384)
 
-
-def points(expression: sp.Basic, example: Mapping[sp.Basic, Any]) -> list[Point]:
-    """The example, filled in several ways with small values that suit the remaining symbols.
-
-    Points where denominators such as n - m - 1 are positive come first.
-    """
-    shapes = [size for matrix in expression.atoms(sp.MatrixExpr) for size in matrix.shape]
-    ranges = [limit[2] for total in expression.atoms(sp.Sum) for limit in total.limits]
-    sizes = sorted(sp.Tuple(*shapes, *ranges).free_symbols, key=str)
-    given = dict.fromkeys(sizes, sp.Integer(2)) | {k: sp.sympify(v) for k, v in example.items()}
-    rest = substituted(expression, given)
-    if not _unknown(rest):
-        return [given]
-    found = []
-    for seed in range(_TRIES):
-        random, point = Random(seed), dict(given)
-        while unknown := _unknown(substituted(rest, point)):
-            point |= {symbol: _chosen(symbol, point, random) for symbol in unknown}
-        found.append(point)
-    bases = [power.base for power in rest.atoms(sp.Pow) if power.exp.is_negative]
-    return sorted(found, key=lambda at: sum(bool(b.xreplace(at).is_negative) for b in bases))
-
-
-def _unknown(expression: sp.Basic) -> list[sp.Basic]:
-    """Indices first, since they decide which entries of an array are needed."""
-    entries = expression.atoms(sp.Indexed)
-    indices = {index for entry in entries for index in entry.indices if index.is_Symbol}
-    return sorted(indices or entries or expression.free_symbols, key=str)
-
-
-def _chosen(symbol: sp.Basic, point: Point, random: Random) -> sp.Basic:
-    if isinstance(symbol, sp.MatrixSymbol):
-        rows, columns = (int(sp.S(size).xreplace(point)) for size in symbol.shape)
-        matrix = sp.ImmutableMatrix(rows, columns, lambda *_: random.randint(-2, 3))
-        # A square one may stand for a covariance.
-        return matrix * matrix.T + sp.eye(rows) if rows == columns else matrix
-    value = sp.Integer(random.randint(2, 30))
-    negative = symbol.is_nonpositive or (not symbol.is_nonnegative and random.random() < 0.25)
-    return -value if negative else value
+_FUNCTIONS: dict[type, Callable[..., arb]] = {
+    sp.Add: lambda *terms: sum(terms, arb(0)),
+    sp.Mul: lambda *factors: prod(factors, start=arb(1)),
+    sp.Pow: pow,
+    sp.Abs: abs,
+    Phi: lambda x: (-x / arb(2).sqrt()).erfc() / 2,
+    phi: lambda x: (-x * x / 2).exp() / (2 * arb.pi()).sqrt(),
+    type(sp.pi): arb.pi,
+    type(sp.E): arb.const_e,
+} | {
+    getattr(sp, name): getattr(arb, name)
+    for name in ["exp", "log", "erf", "erfc", "gamma", "sin", "cos", "tan", "atan", "sinh", "cosh"]
+}
 
 
 def substituted(expression: sp.Basic, point: Mapping[sp.Basic, Any]) -> sp.Basic:
@@ -62,20 +42,85 @@ def substituted(expression: sp.Basic, point: Mapping[sp.Basic, Any]) -> sp.Basic
     return expression
 
 
-def value_at(expression: sp.Basic, point: Point) -> sp.Basic | None:
-    """The value to 50 digits, as a number or a matrix; None at a pole or off the real line."""
+def exact_at(expression: sp.Basic, point: Point) -> sp.Basic | None:
+    """The expression at a point, unrounded; None where SymPy cannot form it, as at some poles."""
     try:
         value = substituted(expression, point)
-    except (ValueError, ZeroDivisionError):
+        return value.as_explicit() if value.is_Matrix else value
+    except (ValueError, TypeError, IndexError, ZeroDivisionError):
         return None
+
+
+def entries(value: sp.Basic) -> list[sp.Expr]:
+    return list(value) if value.is_Matrix else [value]
+
+
+def sign(number: sp.Expr) -> int | None:
+    """-1, 0 or 1; None if this is not a finite real number, or its sign cannot be established."""
+    if number.is_Rational:
+        return int(sp.sign(number))
+    for ball in _balls(_by_tails(number)):
+        if ball > 0 or ball < 0 or ball == 0:
+            return (ball > 0) - (ball < 0)
+    return None
+
+
+def approximate(value: sp.Basic) -> sp.Basic | None:
+    """A number or a matrix to `DIGITS` digits, for showing; None unless it is finite and real."""
     if value.is_Matrix:
-        value = value.as_explicit()
-    value = value.evalf(DIGITS, chop=sp.Rational(1, 10**DIGITS) ** 2)
-    entries = list(value) if value.is_Matrix else [value]
-    return value if all(entry.is_Number and entry.is_finite for entry in entries) else None
+        parts = [approximate(entry) for entry in value]
+        return None if None in parts else sp.ImmutableMatrix(*value.shape, parts)
+    best = None
+    for ball in _balls(_by_tails(value)):
+        mantissa, exponent = ball.mid().man_exp()
+        best = sp.Float(int(mantissa), DIGITS) * sp.Float(2, DIGITS) ** int(exponent)
+        if ball.rel_accuracy_bits() > sp.Float(1, DIGITS)._prec:
+            break
+        if ball.contains(0):
+            best = sp.S.Zero
+    return best
 
 
-def differ(left: sp.Basic, right: sp.Basic) -> bool:
-    """Whether two values from `value_at` differ by more than their rounding."""
-    pairs = zip(left, right, strict=True) if left.is_Matrix else [(left, right)]
-    return any(abs(a - b) > (abs(a) + abs(b) + 1e-40) * sp.Rational(1, 10**30) for a, b in pairs)
+def _by_tails(number: sp.Expr) -> sp.Expr:
+    """Take the 1 out of Phi(1000), so that it can cancel exactly."""
+
+    def tail(call: sp.Function) -> sp.Expr:
+        (x,) = call.args
+        if isinstance(call, Phi):
+            return 1 - Phi(-x) if x.is_positive else call
+        return 1 - sp.erfc(x)
+
+    return number.replace(lambda x: isinstance(x, Phi | sp.erf), tail)
+
+
+def _balls(number: sp.Expr) -> Iterator[arb]:
+    """Ever narrower intervals that hold the number."""
+    if number.free_symbols:
+        return
+    for bits in _BITS:
+        with ctx.workprec(bits):
+            ball = _ball(number, {})
+        if ball.is_finite():
+            yield ball
+
+
+def _ball(number: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
+    if number not in known:
+        if number.is_Rational or number.is_Float:
+            exact = sp.Rational(number)
+            known[number] = arb(fmpq(exact.p, exact.q))
+        elif function := _FUNCTIONS.get(type(number)):
+            known[number] = function(*(_ball(x, known) for x in number.args))
+        else:
+            known[number] = _estimated(number)
+    return known[number]
+
+
+def _estimated(number: sp.Expr) -> arb:
+    """What FLINT lacks is left to SymPy, and believed as far as two precisions agree."""
+    with suppress(PrecisionExhausted, ValueError, TypeError, ArithmeticError):
+        values = [number.evalf(digits, strict=True) for digits in (DIGITS, 2 * DIGITS)]
+        if all(value.is_Float and value for value in values):
+            coarse, fine = (_ball(value, {}) for value in values)
+            return fine + arb(0, 1) * (abs(fine - coarse) + abs(fine) / 10**DIGITS)
+    return arb.nan()
