@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 from scipy.stats import multivariate_normal
 
-from bcs_symbolic.codegen.runtime.normal_cdf import Floats, normal_cdf
-from bcs_symbolic.codegen.runtime.normal_derivatives import cdf_derivatives
+from bcs_symbolic.runtime.normal_cdf import Floats, normal_cdf
+from bcs_symbolic.runtime.normal_derivatives import cdf_derivatives
 from benchmarks.timing import Row, best_time
 
 # l, p and the number of points

@@ -3,6 +3,7 @@
 import math
 
 import sympy as sp
+from sympy.codegen.cfunctions import log1p
 from sympy.printing.printer import Printer as SympyPrinter
 
 from bcs_symbolic.notation import Phi, phi
@@ -11,6 +12,7 @@ from bcs_symbolic.notation import Phi, phi
 FUNCTIONS = {
     Phi: "ndtr",
     phi: "density",
+    log1p: "log1p",
     sp.Abs: "abs",
     sp.ceiling: "ceil",
     sp.loggamma: "lgamma",

@@ -106,7 +106,7 @@ class Function:
             f"{p.name}: {p.annotation}" + (f" = {p.default}" if p.default else "")
             for p in self.parameters
         ]
-        arguments = [*self.kernels, *(p.name for p in self.parameters)]
+        arguments = [*self.kernels, *(f"{p.name}={p.name}" for p in self.parameters)]
         return "\n".join(
             [
                 _bracketed(f"def {self.name}(", ["*", *signature], f") -> {self.returns}:", 0),
@@ -124,10 +124,15 @@ class Record:
     doc: str
     fields: Mapping[str, str]
     annotation: str = "Result"
+    defaults: Mapping[str, str] = field(default_factory=dict)
 
     def render(self) -> str:
         docstring = _docstring(self.doc, {"Attributes": self.fields})
-        fields = "\n".join(f"    {name}: {self.annotation}" for name in self.fields)
+        fields = "\n".join(
+            f"    {name}: {self.annotation}"
+            + f" = {self.defaults.get(name)}" * (name in self.defaults)
+            for name in self.fields
+        )
         return f"class {self.name}(NamedTuple):\n{docstring}\n\n{fields}"
 
 
@@ -137,10 +142,15 @@ class Table:
 
     name: str
     constructor: str
-    entries: Mapping[str, Sequence[str]]
+    entries: Mapping[str, str | Sequence[str]]
 
     def render(self) -> str:
-        entries = [_bracketed(f"{k}=[", names, "],", 4) for k, names in self.entries.items()]
+        entries = [
+            f"    {key}={names},"
+            if isinstance(names, str)
+            else _bracketed(f"{key}=[", names, "],", 4)
+            for key, names in self.entries.items()
+        ]
         return "\n".join([f"{self.name} = {self.constructor}(", *entries, ")"])
 
 
@@ -152,7 +162,7 @@ def module(source: str, doc: str, imports: Iterable[str], items: Iterable) -> st
 
 def runtime_modules() -> dict[str, str]:
     """The hand-written helpers, by file name, as they go into the output."""
-    folder = resources.files(f"{__package__}.runtime")
+    folder = resources.files("bcs_symbolic.runtime")
     sources = sorted((path for path in folder.iterdir() if path.name.endswith(".py")), key=str)
-    banner = f"# {BANNER} from {__package__}.runtime; do not edit.\n"
+    banner = f"# {BANNER} from bcs_symbolic.runtime; do not edit.\n"
     return {path.name: banner + path.read_text(encoding="utf-8") for path in sources}

@@ -215,7 +215,7 @@ def _public() -> str:
         "from typing import Any, NamedTuple",
         "from numpy.typing import ArrayLike",
         "from . import _multiclass as formulas\nfrom ._runtime import many_classes, two_class\n"
-        "from ._runtime.elementwise import Result\nfrom ._runtime.normal_cdf import Floats",
+        "from ._runtime.engine import Result\nfrom ._runtime.normal_cdf import Floats",
     ]
     return module(SOURCE, doc, imports, items)
 

@@ -7,10 +7,11 @@ from bcs_symbolic.codegen.python import module, runtime_modules
 def outputs() -> dict[str, str]:
     doc = "Error rates of linear discriminant analysis. Needs only NumPy and SciPy."
     imports = [
-        "from . import multiclass, published, two_level\n"
+        "from . import blocks, multiclass, published, two_level\n"
         "from ._runtime.arguments import ExpansionWarning\n"
         "from ._runtime.class_designs import MAX_CLASSES",
-        '__all__ = ["MAX_CLASSES", "ExpansionWarning", "multiclass", "published", "two_level"]',
+        '__all__ = ["MAX_CLASSES", "ExpansionWarning", "blocks", "multiclass", "published", '
+        '"two_level"]',
     ]
     files = {f"_runtime/{name}": text for name, text in runtime_modules().items()}
     files["__init__.py"] = module("bcs_symbolic.regenerate", doc, imports, [])

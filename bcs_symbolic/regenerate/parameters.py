@@ -10,3 +10,9 @@ D2 = Parameter("d2", "Squared Mahalanobis distance between the two populations."
 PRIOR1 = Parameter("prior1", "Prior probability of population 1 in the rule.", default="0.5")
 POPULATION = Parameter("population", "Whose subjects are classified: 1 or 2.", default="1")
 TWO_CLASSES = [N_VARIABLES, N1, N2, D2, PRIOR1, POPULATION]
+PROGRESS = Parameter(
+    "progress",
+    "Called with (designs done, designs in all) as a batch runs.",
+    "Progress | None",
+    "None",
+)

@@ -34,9 +34,8 @@ def _roy_pavlenko(name: str, doc: str, formula: sp.Expr, terms: dict) -> list[Ke
     has_sites = terms[U0].has(u)
     inputs = [m, *[u] * has_sites, n1, n2, d2]
     parameters = [N_VARIABLES, *[N_SITES] * has_sites, N1, N2, D2]
-    driver = f"two_class.{'two' if has_sites else 'one'}_level_formula"
     return [
-        Function(name, doc + _USE_INSTEAD, parameters, driver, [f"_{name}"]),
+        Function(name, doc + _USE_INSTEAD, parameters, "two_class.printed_formula", [f"_{name}"]),
         Kernel(f"_{name}", f"The arithmetic of `{name}`.", inputs, result, steps),
     ]
 
@@ -62,7 +61,7 @@ def _mclachlan() -> list[Kernel | Function]:
             "mclachlan_difference",
             doc,
             [N1, N2, D2],
-            "two_class.size_formula",
+            "two_class.printed_formula",
             ["_mclachlan_difference"],
         ),
         Kernel(
@@ -109,6 +108,6 @@ def outputs() -> dict[str, str]:
     imports = [
         "from numpy.typing import ArrayLike",
         "from ._runtime import two_class\n"
-        "from ._runtime.elementwise import Result\nfrom ._runtime.functions import Functions, Real",
+        "from ._runtime.engine import Result\nfrom ._runtime.functions import Functions, Real",
     ]
     return {"bcs_evaluators/published.py": module("bcs_symbolic.papers", doc, imports, items)}

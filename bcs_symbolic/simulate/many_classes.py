@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bcs_symbolic.runtime.eigenbasis import for_every_run, precision_eigenvalues, random_frames
+from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
-from bcs_symbolic.simulate.eigenbasis import for_every_run, precision_eigenvalues, random_frames
 from bcs_symbolic.simulate.estimate import Estimate
-from bcs_symbolic.simulate.noise import GROUP, Noise
 from bcs_symbolic.simulate.orthant import rule_errors
 from bcs_symbolic.simulate.runner import Progress, Runner
 from bcs_symbolic.simulate.signals import checked_signals, compressed, spectrum

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from bcs_symbolic.runtime.noise import lattice_points
 from bcs_symbolic.simulate.checks import Array
-from bcs_symbolic.simulate.noise import lattice_points
 
 _TINY = 1e-300
 _MOST_FLOATS = 2**22  # in one array; a run of k classes holds k^3

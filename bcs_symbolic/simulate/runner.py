@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from bcs_symbolic.runtime.noise import Noise
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Moments
-from bcs_symbolic.simulate.noise import Noise
 
 Progress = Callable[[int, int], object]
 T = TypeVar("T")

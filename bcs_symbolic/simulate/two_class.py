@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from bcs_symbolic.runtime.eigenbasis import for_every_run, precision_eigenvalues, random_frames
+from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
-from bcs_symbolic.simulate.eigenbasis import for_every_run, precision_eigenvalues, random_frames
 from bcs_symbolic.simulate.estimate import Estimate
-from bcs_symbolic.simulate.noise import GROUP, Noise
 from bcs_symbolic.simulate.runner import Progress, Runner
 
 

@@ -8,8 +8,8 @@ import sympy as sp
 
 from bcs_symbolic.codegen.printer import FUNCTIONS, Printer
 from bcs_symbolic.codegen.python import Kernel
-from bcs_symbolic.codegen.runtime.functions import ARRAYS, SCALARS
 from bcs_symbolic.notation import Phi, phi
+from bcs_symbolic.runtime.functions import ARRAYS, SCALARS
 
 # Named as the generator's own temporaries are.
 x, y = sp.symbols("x0 x0_inv", positive=True)

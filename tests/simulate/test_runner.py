@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bcs_symbolic.runtime.noise import Noise
 from bcs_symbolic.simulate import actual_errors, exact_error, trained_rules
 from bcs_symbolic.simulate.estimate import Moments
-from bcs_symbolic.simulate.noise import Noise
 from bcs_symbolic.simulate.orthant import rule_errors
 
 DESIGN = {

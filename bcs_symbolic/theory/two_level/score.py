@@ -4,8 +4,10 @@ X is the inverse of the block's estimated covariance, delta the true difference 
 and eta and zeta the standardised errors of their estimated difference and of the grand mean.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import sympy as sp
 
@@ -20,17 +22,34 @@ W = Wishart("W", df=m + q, dim=m)
 noise = n / (n1 * n2)  # the variance of each entry of the estimated difference d
 
 
-def score(
-    new: sp.MatrixExpr, difference: sp.MatrixExpr, grand_error: sp.MatrixExpr, population: int
+# What is asked of the rule: a subject's error, or the misordering of a subject from each class.
+Target = Literal["error", "auc"]
+TARGETS: tuple[Target, ...] = "error", "auc"
+
+
+def from_midpoint(
+    new: sp.Expr, signal: sp.Expr, difference: sp.Expr, grand_error: sp.Expr, population: int
 ) -> sp.Expr:
-    """The block's part of the score at a new subject, signed so that a negative one is an error.
+    """A new subject less the midpoint of the estimated means, with the sign of its population.
 
     `new` is the subject less its true mean. The rule is unchanged by a shift, so mu_2 = 0.
     """
-    grand_mean = n1 / n * delta + grand_error / sp.sqrt(n)
+    grand_mean = n1 / n * signal + grand_error / sp.sqrt(n)
     first, second = grand_mean + n2 / n * difference, grand_mean - n1 / n * difference
-    subject, sign = (delta + new, 1) if population == 1 else (new, -1)
-    return sign * sp.Trace((subject - (first + second) / 2).T * X * (first - second))
+    subject, sign = (signal + new, 1) if population == 1 else (new, -1)
+    return sign * (subject - (first + second) / 2)
+
+
+def contrast(
+    target: Target, signal: sp.Expr, difference: sp.Expr, standard: Callable[[str], sp.Expr]
+) -> sp.Expr:
+    """The w whose score w'Xd should be positive. `standard` makes independent standard normals."""
+    populations = (1,) if target == "error" else (1, 2)
+    first, *others = (
+        from_midpoint(standard(f"y{k}"), signal, difference, standard("zeta"), k)
+        for k in populations
+    )
+    return sum(others, first)
 
 
 def standard(name: str) -> Normal:
@@ -59,14 +78,16 @@ def total(forms: dict[sp.Expr, sp.Expr]) -> sp.Expr:
 @cache
 def given_training(population: int = 1) -> Conditional:
     """U and V: given the training set the score is N(-U, V), so the error is Phi(U / sqrt V)."""
-    value = score(standard("y"), delta + sp.sqrt(noise) * eta, zeta, population)
+    difference = delta + sp.sqrt(noise) * eta
+    w = from_midpoint(standard("y"), delta, difference, zeta, population)
+    value = sp.Trace(w.T * X * difference)
     return Conditional(by_form(-expectation(value)), by_form(variance(value)))
 
 
 @cache
-def given_direction() -> Conditional:
+def given_direction(target: Target = "error") -> Conditional:
     """M and S: the score is linear in zeta too, so given X and d alone it is N(M, S)."""
-    value = score(standard("y"), d, standard("zeta"), population=1)
+    value = sp.Trace(contrast(target, delta, d, standard).T * X * d)
     return Conditional(by_form(expectation(value)), by_form(variance(value)))
 
 

@@ -19,18 +19,16 @@ from bcs_symbolic.calculus.rational import Field, Ratio, normal_form
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.two_level import log_odds, m, n, n1, n2, q, q0, r, signal
 
-from .score import W, X, d, delta, given_direction, in_signals, noise
-from .structure import Block, blocks, lost_df
+from .score import Target, W, X, d, delta, given_direction, in_signals, noise
+from .structure import Block, lost_df, over_blocks
 
 # The series is a polynomial in these, none of which is a small difference of large numbers.
 y, e, v, b, s2 = sp.symbols("y e v b s2", real=True)
 z, sd = sp.Symbol("z", real=True), sp.Symbol("sd", positive=True)
 
 
-def variables(block: Block) -> dict[sp.Symbol, sp.Expr]:
-    """The block's dimension ratio y and small parameter e, and the sizes as v, b and s2."""
-    spare = block.specialise(q0)
-    return {y: m / spare, e: 1 / spare, v: 1 / n, b: (n1 - n2) / n, s2: noise}
+# A block's dimension ratio y and small parameter e, and the sizes as v, b and s2.
+VARIABLES = {y: m / q0, e: 1 / q0, v: 1 / n, b: (n1 - n2) / n, s2: noise}
 
 
 def _in_shares(coefficient: sp.Expr) -> sp.Expr:
@@ -38,18 +36,18 @@ def _in_shares(coefficient: sp.Expr) -> sp.Expr:
 
 
 @cache
-def _joint_cumulant(means: int, variances: int) -> sp.Expr:
+def _joint_cumulant(means: int, variances: int, target: Target) -> sp.Expr:
     """The joint cumulant of one block's M and S, with W^-1 for X."""
     laws = {X: W**-1, d: Normal("d", mean=delta, cov=s2 * sp.Identity(m))}
     mean, variance = (
         sp.Add(*(_in_shares(c) * form.xreplace(laws) for form, c in forms.items()))
-        for forms in (given_direction().mean, given_direction().variance)
+        for forms in (given_direction(target).mean, given_direction(target).variance)
     )
     return in_signals(cumulant(*[mean] * means, *[variance] * variances))
 
 
 @cache
-def block_terms(order: int) -> dict[int, sp.Expr]:
+def block_terms(order: int, target: Target = "error") -> dict[int, sp.Expr]:
     """The coefficient of h^power / t^order in one block's K(h), for each power.
 
     A cumulant of j quantities starts at the order j - 1, so finitely many contribute.
@@ -73,7 +71,7 @@ def block_terms(order: int) -> dict[int, sp.Expr]:
     for count in range(order + 1, 0, -1):  # the calculus refuses too high an order at once
         for j in range(count, -1, -1):
             power, weight = count + j, factorial(count - j) * factorial(j) * 2**j
-            value = scaled.read(_joint_cumulant(count - j, j)) * df**power
+            value = scaled.read(_joint_cumulant(count - j, j, target)) * df**power
             terms[power] += laurent(value * plain.constant(1, weight), order).get(
                 order, plain.constant(0)
             )
@@ -117,19 +115,17 @@ def series(order: int) -> Series:
 
 
 @cache
-def epmc(order: int) -> sp.Expr:
-    """The partial sum through t^-order, as one expression in the design."""
-    return written_out(Phi(z) + phi(z) * sp.Add(*series(order).corrections), order)
+def epmc(order: int, design: tuple[Block, ...] = ()) -> sp.Expr:
+    """The partial sum through t^-order, for any blocks; by default those of the BCS rule."""
+    return written_out(Phi(z) + phi(z) * sp.Add(*series(order).corrections), order, design)
 
 
-def written_out(expression: sp.Expr, order: int) -> sp.Expr:
+def written_out(expression: sp.Expr, order: int, design: tuple[Block, ...] = ()) -> sp.Expr:
     """An expression in the symbols of `series(order)`, written in the design."""
     for symbol in (z, sd):
         expression = expression.xreplace({symbol: series(order).standardise[symbol]})
     cumulants = {
-        symbol: sp.Add(
-            *(block.specialise(block_terms(k)[p]).xreplace(variables(block)) for block in blocks())
-        )
+        symbol: over_blocks(block_terms(k)[p].xreplace(VARIABLES), design)
         for (k, p), symbol in cumulant_symbols(order).items()
     }
     return expression.xreplace(cumulants)

@@ -1,5 +1,6 @@
 """Block compound symmetry for symbolic u, and the independent blocks that it leaves."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -104,29 +105,28 @@ def estimated_blocks() -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
 
 @dataclass(frozen=True)
 class Block:
-    """Columns of the rotated data that share one Wishart estimate of their covariance."""
+    """Columns of the rotated data that share one Wishart estimate of their covariance.
 
-    name: str
+    `signal(j)` is the sum of the j-th powers of the eigenvalues of its signal.
+    """
+
     columns: sp.Expr
     df: sp.Expr
-
-    def signal(self, j: int) -> sp.Expr:
-        """One column has one eigenvalue."""
-        return d2_mean**j if self.columns == 1 else contrast_signal(j)
+    signal: Callable[[int], sp.Expr]
+    variables: sp.Expr = m
 
     def specialise(self, generic: sp.Expr) -> sp.Expr:
         """A result for the generic block, written for this one."""
         signals = {signal(j): self.signal(j) for j in range(1, 13)}
-        return generic.xreplace(
-            {r: self.columns, q: self.df - m, q0: self.columns * n - m} | signals
-        )
+        spare = {q: self.df - self.variables, q0: self.columns * n - self.variables}
+        return generic.xreplace({m: self.variables, r: self.columns} | spare | signals)
 
 
 @cache
-def blocks() -> tuple[Block, Block]:
+def blocks() -> tuple[Block, ...]:
     """The mean block and the contrasts. An unbiased estimate is a sum of squares over its df."""
     mean, contrast = (1 / block.as_coeff_mmul()[0] for block in estimated_blocks())
-    return Block("mean", sp.S.One, mean), Block("contrast", u - 1, contrast)
+    return Block(sp.S.One, mean, lambda j: d2_mean**j), Block(u - 1, contrast, contrast_signal)
 
 
 def lost_df() -> sp.Expr:
@@ -135,6 +135,9 @@ def lost_df() -> sp.Expr:
     return lost
 
 
-def over_blocks(generic: sp.Expr) -> sp.Expr:
-    """The blocks are independent, so means, variances and all other cumulants add."""
-    return sp.Add(*(block.specialise(generic) for block in blocks()))
+def over_blocks(generic: sp.Expr, design: Sequence[Block] = ()) -> sp.Expr:
+    """The blocks are independent, so means, variances and all other cumulants add.
+
+    The design is block compound symmetric unless it is given.
+    """
+    return sp.Add(*(block.specialise(generic) for block in design or blocks()))

@@ -20,14 +20,13 @@ from bcs_symbolic.notation.multiclass import (
     sigma,
     size,
 )
-from bcs_symbolic.notation.two_level import contrast_signal, m, n1, n2, q, r, signal, u
+from bcs_symbolic.notation.two_level import contrast_signal, m, n1, n2, q, q0, r, signal, u
 from bcs_symbolic.papers.roy_pavlenko import formulas
 from bcs_symbolic.theory.multiclass.high_dimensional import block_operator
 from bcs_symbolic.theory.multiclass.rates import first_order, inner, mean_operator
 from bcs_symbolic.theory.multiclass.scores import CLASSES, gram
 from bcs_symbolic.theory.multiclass.two_class import at_two_classes
 from bcs_symbolic.theory.two_level import series
-from bcs_symbolic.theory.two_level.structure import Block
 from bcs_symbolic.verify.catalogue import Reference, tests
 
 
@@ -76,7 +75,7 @@ def _k_class_series_at_two_classes() -> Reference:
     """Both series are terms of one cumulant generating function in h, for a block of r columns."""
     letters = {n_k: n1, size[1]: n2, sigma[1, 1]: signal(1), gram[1, 1, 1, 1]: signal(2)}
     letters[q] = r * two_level.n - m
-    variables = series.variables(Block("any", r, m + q))
+    variables = {k: x.xreplace({q0: letters[q]}) for k, x in series.VARIABLES.items()}
     differences = {}
     for order in (0, 1):
         general = CLASSES.written_out(block_operator(order), 1).xreplace(letters)

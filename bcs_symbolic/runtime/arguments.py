@@ -1,5 +1,6 @@
 """Reading numeric arguments, and the words in which they are refused."""
 
+import math
 import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -18,14 +19,25 @@ class Argument(NamedTuple):
     low: float
     high: float = sys.float_info.max
     whole: bool = False
+    axes: int = 0  # trailing axes that belong to one design
 
 
-def count(name: str) -> Argument:
-    return Argument(name, "a whole number of at least 1", 1, 2**53, whole=True)
+def count(name: str, least: int = 1, axes: int = 0) -> Argument:
+    return Argument(name, f"a whole number of at least {least}", least, 2**53, True, axes)
 
 
-def distance(name: str) -> Argument:
-    return Argument(name, "finite and not negative", 0)
+def distance(name: str, axes: int = 0) -> Argument:
+    return Argument(name, "finite and not negative", 0, axes=axes)
+
+
+def probability(name: str, axes: int = 0) -> Argument:
+    return Argument(name, "strictly between 0 and 1", math.ulp(0), math.nextafter(1, 0), axes=axes)
+
+
+def require(bad: Any, message: str, **values: Any) -> None:
+    """Refuse one design if it is `bad`. The engine has its own, which finds it in a batch."""
+    if bad is not False and np.any(bad):
+        raise ValueError(message.format(**values))
 
 
 def numbers(name: str, value: Any) -> np.ndarray:
@@ -63,3 +75,23 @@ def checked_order(order: Any, highest: int) -> int:
 def at_index(position: Iterable[Any]) -> str:
     indices = ", ".join(map(str, position))
     return f" at index [{indices}]" if indices else ""
+
+
+def checked_tolerance(tolerance: Any, order: Any, default: float) -> float:
+    if tolerance is None:
+        return default
+    if order is not None:
+        raise ValueError("give order or tolerance, not both: a partial sum promises no accuracy")
+    value = numbers("tolerance", tolerance)
+    if value.ndim or not 0 < value < 1:
+        raise ValueError(f"tolerance must be one number between 0 and 1, got {tolerance!r}")
+    return float(value)
+
+
+def unmet(tolerance: float, least: float) -> ValueError:
+    """The least tolerance is rounded up to one digit, so that asking for it succeeds."""
+    unit = 10.0 ** math.floor(math.log10(least))
+    return ValueError(
+        f"tolerance={tolerance:g} cannot be met on this design; the least that can is "
+        f"{math.ceil(least / unit - 1e-9) * unit:.0e}"
+    )

@@ -58,8 +58,7 @@ def _eye_and_ones(l: int) -> tuple[Floats, Floats]:
     return np.eye(l)[..., None, None], np.ones((l, 1, 1))
 
 
-def rates(record: Any, first_order: Callable, *arguments: Any) -> Any:
-    *design, order = arguments
+def rates(record: Any, first_order: Callable, *, order: Any, **design: Any) -> Any:
     order = None if order is None else checked_order(order, 1)
 
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
@@ -77,20 +76,20 @@ def rates(record: Any, first_order: Callable, *arguments: Any) -> Any:
             means, variances = kept * means.clip(0, 1), kept * variances.clip(0, 0.25)
         return [bayes, *means, *variances], doubts
 
-    return record(*over_designs(read(*design), compute, [_COINCIDENT, *trust.DOUBTS]))
+    return record(*over_designs(read(**design), compute, [_COINCIDENT, *trust.DOUBTS]))
 
 
-def corrections(record: Any, formula: Callable, *design: Any) -> Any:
+def corrections(record: Any, formula: Callable, **design: Any) -> Any:
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
         view = frames(designs)
         _, *slopes = _bayes_slopes(designs, view, 4)
         biases = formula(ARRAYS, *_constants(designs, view), view.sigma, *slopes)
         return biases, _coincident(designs)
 
-    return record(*over_designs(read(*design), compute, [_COINCIDENT]))
+    return record(*over_designs(read(**design), compute, [_COINCIDENT]))
 
 
-def expansion(record: Any, formula: Callable, *design: Any) -> Any:
+def expansion(record: Any, formula: Callable, **design: Any) -> Any:
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
         l = designs.sizes.shape[1] - 1
         view = frames(designs, slice(l, None))
@@ -102,7 +101,7 @@ def expansion(record: Any, formula: Callable, *design: Any) -> Any:
         kept = np.where(singular, np.nan, 1.0)[:, None]
         return [indices_last(x * kept)[:, 0] for x in results], singular
 
-    return record(*over_designs(read(*design), compute, [_SINGULAR]))
+    return record(*over_designs(read(**design), compute, [_SINGULAR]))
 
 
 def _contrast_signal(designs: Designs, view: Frames) -> tuple[Floats, Floats]:
@@ -137,8 +136,9 @@ def _blocks(designs: Designs, view: Frames) -> list[tuple]:
     return blocks
 
 
-def epmc(limit: Callable, correction: Callable, *arguments: Any) -> Floats:
-    n_variables, n_sites, sizes, d2_mean, contrast_means, priors, order = arguments
+def epmc(
+    limit: Callable, correction: Callable, *, d2_mean: Any, order: Any, **design: Any
+) -> Floats:
     order = None if order is None else checked_order(order, 1)
 
     def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
@@ -156,7 +156,7 @@ def epmc(limit: Callable, correction: Callable, *arguments: Any) -> Floats:
             error = np.where(doubts[:, None], np.nan, error.clip(0, 1))
         return [error], doubts
 
-    batch = read(d2_mean, sizes, n_variables, priors, n_sites, contrast_means, "d2_mean")
+    batch = read(d2_mean, **design, d2_name="d2_mean")
     return over_designs(batch, compute, trust.DOUBTS)[0]
 
 

@@ -5,14 +5,18 @@ from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 Real: TypeAlias = Any  # a float, or an array of them
+Floats: TypeAlias = NDArray[np.float64]
 Functions: TypeAlias = SimpleNamespace
 
 _PEAK = 1 / math.sqrt(2 * math.pi)
 _ROOT_HALF = math.sqrt(0.5)
-_SHARED = "sqrt exp log sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh nan inf"
+_SHARED = (
+    "nan inf sqrt exp log log1p sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh"
+)
 
 
 def _choose(condition: Any, yes: Real, no: Real) -> Real:

@@ -22,7 +22,8 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 from scipy.special import ndtr, owens_t
 
-Floats = NDArray[np.float64]
+from .functions import Floats
+
 Indices = NDArray[np.intp]
 
 FAR = 40.0  # the normal density and tail underflow this many standard deviations out

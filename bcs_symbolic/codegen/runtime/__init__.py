@@ -1,1 +1,0 @@
-"""Hand-written NumPy and SciPy helpers for the generated evaluators."""

@@ -1,0 +1,32 @@
+"""The one test of whether a series has plainly converged, and every tuned constant."""
+
+import math
+from typing import NamedTuple
+
+from .functions import Real
+
+
+class Limits(NamedTuple):
+    """What a series needs before its own last terms may be taken for its error.
+
+    What no term shows, such as a reversed direction or a nearly singular estimate, is
+    exponentially rare in the first two. So they are given per factor e in 1 / tolerance.
+    """
+
+    spare_df: float  # degrees of freedom beyond the number of variables, in each block
+    signal_to_noise: float  # the squared length of the estimated difference, in standard errors
+    margin: float  # of the tolerance over the estimated remainder
+
+
+TWO_CLASSES = Limits(spare_df=1.8, signal_to_noise=4.7, margin=4.0)
+
+
+def converged(
+    limits: Limits, tolerance: float, spare_df: Real, signal_to_noise: Real, remainder: Real
+) -> Real:
+    digits = -math.log(tolerance)
+    return (
+        (spare_df >= limits.spare_df * digits)
+        & (signal_to_noise >= limits.signal_to_noise * digits)
+        & (remainder <= tolerance / limits.margin)
+    )

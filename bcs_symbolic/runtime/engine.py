@@ -1,0 +1,230 @@
+"""Check and broadcast the arguments, and hand the designs to each method in turn.
+
+One design runs on floats. A batch runs in blocks that stay in the cache, so memory does not grow.
+"""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arguments import Argument, ExpansionWarning, as_floats, at_index, numbers, require
+from .functions import ARRAYS, SCALARS, Real
+from .tape import Tape
+
+Result: TypeAlias = np.float64 | NDArray[np.float64]
+Progress: TypeAlias = Callable[[int, int], object]
+
+_BLOCK = 16_000
+_WORTH_A_TAPE = 2 * _BLOCK
+_PLAIN = frozenset([int, float, np.int64, np.float64])
+
+
+def overflow(*record: Any) -> str:
+    return "a distance is too small or too large for floating point"
+
+
+class Method(NamedTuple):
+    """How a function is computed.
+
+    `read(require, *values)` validates the values together, and returns the record that the rest
+    take. `formula(xp, *record)` is elementwise, on floats or on arrays that broadcast. Each of
+    `solvers`, with the most designs that it takes at once, then gets those that are still NaN,
+    along one leading axis. `excuse(*record)` says why one design is NaN in the end.
+    """
+
+    read: Callable[..., tuple]
+    formula: Callable | None = None
+    solvers: Sequence[tuple[Callable, int]] = ()
+    excuse: Callable[..., str] = overflow
+
+
+def evaluate(
+    method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None = None
+) -> Any:
+    """One result, or a tuple of them. A NaN or masked input gives NaN, without a warning."""
+    plain = []
+    for (_, _, low, high, whole, _), value in inputs:
+        if type(value) not in _PLAIN or not low <= value <= high or (whole and value % 1):
+            break
+        plain.append(float(value))
+    else:
+        if method.formula and progress is None:
+            record = method.read(require, *plain)
+            try:
+                result = method.formula(SCALARS, *record)
+            except (ArithmeticError, ValueError):
+                return _Batch(method, inputs, progress).run()
+            if type(result) is not tuple and result == result:
+                return np.float64(result)
+            if type(result) is tuple and not math.isnan(sum(result)):
+                return tuple(map(np.float64, result))
+            method = method._replace(formula=None) if method.solvers else method
+    return _Batch(method, inputs, progress).run()
+
+
+def take(record: Any, rows: Any) -> Any:
+    """Some designs of a record whose arrays have the designs on their first axis."""
+    if isinstance(record, tuple | list):
+        parts = [take(part, rows) for part in record]
+        return getattr(record, "_make", tuple)(parts)
+    return record[rows] if np.ndim(record) else record
+
+
+class _Batch:
+    def __init__(
+        self, method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None
+    ) -> None:
+        self.method, self.progress = method, progress or (lambda done, total: None)
+        self.arguments = [argument for argument, _ in inputs]
+        self.arrays = [numbers(argument.name, value) for argument, value in inputs]
+        leading = [x.shape[: x.ndim - a.axes] for a, x in self._each(self.arrays)]
+        try:
+            self.shape = np.broadcast_shapes(*set(leading))
+        except ValueError:
+            shapes = {a.name: shape for a, shape in self._each(leading) if shape}
+            raise ValueError(f"the arguments' shapes do not broadcast: {shapes}") from None
+        self.size = math.prod(self.shape)
+        self.outputs: list[NDArray[np.float64]] = []  # each with the designs on one axis
+        self.refused, self.refusal, self.many = 0, "", False
+
+    def _each(self, values: Sequence) -> Iterator[tuple[Argument, Any]]:
+        return zip(self.arguments, values, strict=True)
+
+    def run(self) -> Any:
+        read, formula, solvers, _ = self.method
+        run: Callable = lambda *x: formula(ARRAYS, *read(lambda *a, **k: None, *x))  # type: ignore[misc]  # noqa: E731
+        with np.errstate(all="ignore"):
+            for start, shape, operands, missing in self._blocks(
+                solvers[0][1] if not formula else 0
+            ):
+                pending = np.logical_not(missing)
+                if formula:
+                    read(partial(self._require, start, shape), *operands)
+                    if not start and self.size > _WORTH_A_TAPE:
+                        run = Tape(run, operands, _BLOCK)
+                    pending = pending & self._store(start, shape, run(*operands), missing)
+                if pending.any() or not self.outputs:
+                    rows = np.flatnonzero(np.broadcast_to(pending, shape))
+                    flat = [_gathered(a, x, shape, rows) for a, x in self._each(operands)]
+                    record = read(partial(self._require, start + rows, None), *flat)
+                    self._solve(record, start + rows, start + math.prod(shape))
+                self.progress(start + math.prod(shape), self.size)
+        if self.refused:
+            count = f" for {self.refused:,} of {self.size:,} designs, first" if self.shape else ""
+            warnings.warn(f"NaN{count}{self.refusal}", ExpansionWarning, stacklevel=5)
+        results = tuple(x.reshape(self.shape + x.shape[1:])[()] for x in self.outputs)
+        return results if self.many else results[0]
+
+    def _blocks(self, most: int) -> Iterator[tuple[int, tuple[int, ...], list[Real], Any]]:
+        """Each block's first place, shape and checked operands, and where one is missing."""
+        operands: list[Real] = [None] * len(self.arrays)
+        gaps: list[Any] = [False] * len(self.arrays)
+        start = 0
+        for index in _tiles(self.shape, most or _BLOCK):
+            for i, (argument, array) in enumerate(self._each(self.arrays)):
+                if (rank := array.ndim - argument.axes) or operands[i] is None:
+                    axes = zip(index[len(index) - rank :], array.shape, strict=False)
+                    own = tuple(s if size != 1 else slice(0, 1) for s, size in axes)
+                    operands[i], gaps[i] = _checked(argument, array[(*own, ...)], own)
+            shape = tuple(len(range(size)[s]) for s, size in zip(index, self.shape, strict=True))
+            missing: Any = False
+            for gap in gaps:
+                missing = missing if gap is False else missing | gap
+            yield start, shape, operands, missing
+            start += math.prod(shape)
+
+    def _results(self, result: Any, designs_lead: bool) -> Iterator[tuple[np.ndarray, Any]]:
+        self.many = type(result) is tuple
+        results = result if self.many else (result,)
+        self.outputs = self.outputs or [
+            np.full((self.size, *x.shape[1:]), np.nan) if designs_lead else np.empty(self.size)
+            for x in results
+        ]
+        return zip(self.outputs, results, strict=True)
+
+    def _store(self, start: int, shape: tuple[int, ...], result: Any, missing: Any) -> Any:
+        """Keep a formula's values for one block, and return where one is NaN."""
+        failed: Any = False
+        for output, value in self._results(result, False):
+            block = output[start : start + math.prod(shape)].reshape(shape)
+            block[...] = value if missing is False else np.where(missing, np.nan, value)
+            if math.isnan(block.sum()):
+                failed = failed | np.isnan(block)
+        return failed
+
+    def _solve(self, record: tuple, places: np.ndarray, stop: int) -> None:
+        for solver, most in self.method.solvers:
+            left = np.zeros(len(places), bool)
+            for first in range(0, max(len(places), not self.outputs), most):
+                rows = slice(first, first + most)
+                for output, value in self._results(solver(*take(record, rows)), True):
+                    output[places[rows]] = value
+                    left[rows] |= ~np.isfinite(value).all(axis=tuple(range(1, value.ndim)))
+                self.progress(stop - len(places[rows.stop :]) - int(left.sum()), self.size)
+            if not left.any():
+                return
+            record, places = take(record, left), places[left]
+        if not self.refused:
+            place = at_index(np.unravel_index(places[0], self.shape))
+            self.refusal = f"{place}: {self.method.excuse(*take(record, slice(1)))}"
+        self.refused += len(places)
+
+    def _require(
+        self, start: Any, shape: tuple | None, bad: Any, message: str, **values: Any
+    ) -> None:
+        """For a block of this shape or, without one, for the designs at the places `start`."""
+        if bad is False or not np.any(bad):
+            return
+        if shape is None:
+            row = np.unravel_index(np.argmax(bad), np.shape(bad))[0] if np.ndim(bad) else 0
+            place, values = start[row], {name: take(x, row) for name, x in values.items()}
+        else:
+            row = np.argmax(np.broadcast_to(bad, shape))
+            place = start + row
+            values = {name: np.broadcast_to(x, shape).flat[row] for name, x in values.items()}
+        raise ValueError(message.format(**values) + at_index(np.unravel_index(place, self.shape)))
+
+
+def _tiles(shape: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
+    """Slices that tile an array in C order, in pieces of at most so many elements."""
+    if math.prod(shape) <= most:
+        yield tuple(slice(0, size) for size in shape)
+        return
+    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
+    step = most // math.prod(shape[axis + 1 :])
+    inner = [slice(0, size) for size in shape[axis + 1 :]]
+    for outer in np.ndindex(shape[:axis]):
+        for start in range(0, shape[axis], step):
+            yield *(slice(i, i + 1) for i in outer), slice(start, start + step), *inner
+
+
+def _gathered(argument: Argument, operand: Real, shape: tuple, rows: np.ndarray) -> np.ndarray:
+    own = np.shape(operand)[np.ndim(operand) - argument.axes :]
+    if np.ndim(operand) == argument.axes:
+        return operand[None].repeat(len(rows), axis=0)
+    return np.broadcast_to(operand, shape + own)[np.unravel_index(rows, shape)]
+
+
+def _checked(argument: Argument, block: np.ndarray, index: tuple[slice, ...]) -> tuple[Real, Any]:
+    """The block as float64, and the designs in which it is missing (False if none)."""
+    floats = as_floats(block)
+    fractions = argument.whole and block.dtype.kind == "f" and np.floor(floats) != floats
+    inside = not floats.size or (argument.low <= floats.min() and floats.max() <= argument.high)
+    if inside and (fractions is False or not fractions.any()):
+        return floats[()], False
+    missing = np.isnan(floats)
+    bad = (floats < argument.low) | (floats > argument.high) | (fractions & ~missing)
+    if bad.any():
+        local = np.unravel_index(np.argmax(bad), bad.shape)
+        place = at_index(
+            [*(i + s.start for i, s in zip(local, index, strict=False)), *local[len(index) :]]
+        )
+        raise ValueError(
+            f"{argument.name} must be {argument.meaning}, got {floats[local]:.15g}{place}"
+        )
+    return floats[()], missing.any(axis=tuple(range(len(index), floats.ndim)))

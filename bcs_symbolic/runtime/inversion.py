@@ -1,0 +1,196 @@
+"""The chance that a two-class score is negative, from its transform by Gil-Pelaez's formula.
+
+The path of integration leans towards the side on which the transform dies out. Every grid is
+refined until its gap from a coarser one is within the tolerance, so no accuracy is assumed.
+"""
+
+import math
+
+import numpy as np
+
+from . import transforms
+from .arguments import unmet
+from .convergence import TWO_CLASSES, converged
+from .designs import Block, Design
+from .engine import take
+from .functions import ARRAYS, SCALARS, Floats, Real
+from .scores import Score, clarity
+from .transforms import COMPLEX, Ray, log1p, stretches
+from .two_class import seen_from
+
+TOLERANCE, LEAST_TOLERANCE = 2e-4, 1e-9
+
+_MOST_NODES = 2**21  # of one design's grid; a design that needs more is left to the sampler
+_MOST_POINTS = 2**18  # sampled for one block, unless the default tolerance needs more
+
+
+def _lean(log_odds: Real, drift: Real, against: Real) -> Real:
+    """The path's angle from the imaginary axis, which must damp exp(h log_odds).
+
+    A normal transform dies out within pi/4 of the axis. One whose mean lies z standard deviations
+    the other way first grows, unless the angle is under 1/z; `against(side)` gives that z.
+    """
+    side = np.where(np.where(log_odds == 0, drift, log_odds) < 0, -1.0, 1.0)
+    return side / np.maximum(8 / np.pi, against(side))
+
+
+def _check_floor(tolerance: float) -> None:
+    if tolerance < LEAST_TOLERANCE:
+        raise unmet(tolerance, LEAST_TOLERANCE)
+
+
+def one_block(score: Score, tolerance: float, design: Design, population: Floats) -> Floats:
+    """Designs that are one block with an exact law; NaN for the others.
+
+    Divided by g, the score's priors' term is a chi-square, so only R is left to average over.
+    """
+    result, present = np.full(len(population), np.nan), 0 * population
+    m, columns, d2 = present, present, present
+    for block in design.blocks:
+        here = block.columns > 0
+        m, columns = m + here * block.n_variables, columns + block.columns
+        d2, present = sum(block.signal, d2), present + here
+    values = m, columns, d2, *seen_from(ARRAYS, design, population)
+    pending = np.flatnonzero((present == 1) & (np.minimum(m, columns) == 1))
+    levels = np.zeros((len(result), 3), int)  # of the nodes in h and in R, and of the path's length
+    levels[m == 1, 1] = -1
+    while len(pending):
+        _check_floor(tolerance)
+        level = levels[pending[0]]
+        rows = pending[(levels[pending] == level).all(axis=1)]
+        digits = math.log(8 / tolerance)
+        nodes = round(2 * digits * 1.5 ** level[0]), 1 + round(digits * 1.5 ** (level[1] + 1))
+        nodes = nodes[0], nodes[1] if level[1] >= 0 else 1
+        settled = np.ones(len(rows), bool)
+        if math.prod(nodes) <= _MOST_NODES:
+            rows = rows[: max(1, 2**15 // math.prod(nodes))]
+            value, errors = _one_block(score, digits, nodes, level[2], *take(values, rows))
+            settled = ~(errors > tolerance / 3).any(axis=1)
+            result[rows[settled]] = value[settled].clip(0, 1)
+            levels[rows] += errors > tolerance / 3
+        pending = np.setdiff1d(pending, rows[settled], assume_unique=True)
+    return result
+
+
+def _one_block(
+    score: Score, digits: float, nodes: tuple[int, int], longer: int, *design: Floats
+) -> tuple[Floats, Floats]:
+    """The value and its three errors. The axes are (designs, R, h), and h runs on a hyperbola."""
+    R, weights = stretches(design[0], design[1] * (design[3] + design[4] - 2), digits, nodes[1])
+    m, columns, d2, n1, n2, log_odds = (x[:, None, None] for x in design)
+    df, law = columns * (n1 + n2 - 2), (m * columns, d2, n1, n2)
+    shape, scale = (df - m + 1) / 2, 2 * log_odds / df
+    mean, variance = score.spread(ARRAYS, R[..., None], *law)
+    mean, variance = mean + shape * scale, variance + shape * scale**2
+    slope = np.tan(_lean(log_odds, mean, lambda side: -side * mean / np.sqrt(variance)))
+    unit = 2 / np.sqrt(variance + (mean * slope > 0) * mean**2 / 4)
+
+    def on_path(x: Floats, at: slice) -> tuple[np.ndarray, np.ndarray]:
+        sinh, cosh, lean = np.sinh(x), np.cosh(x), slope[:, at]
+        path = 1j * sinh - lean * sinh * sinh / (1 + cosh)
+        logarithm = score.transform(COMPLEX, unit[:, at] * path, R[:, at, None], *law)
+        if log_odds.any():
+            logarithm -= shape * log1p(-scale * unit[:, at] * path)
+        return logarithm, (1j * cosh - lean * sinh) / path
+
+    # The path ends where the transform, at the middle R, has fallen past the tolerance.
+    probes = 1.2 ** np.arange(26)
+    alive = on_path(probes, slice(nodes[1] // 2, nodes[1] // 2 + 1))[0].real > -digits
+    end = 1.2 ** (1 + longer) * (alive * probes).max(axis=-1, keepdims=True, initial=1)
+    steps = np.arange(nodes[0])
+    logarithm, measure = on_path(end * np.maximum(steps / steps[-1], 1e-30), slice(None))
+    transform = np.exp(logarithm)
+    rules = np.cos(np.outer(steps, [0, np.pi, 2.9]))
+    rules[0] /= 2
+    sums = (transform * measure).imag @ rules * (end / steps[-1] / np.pi)
+    value, by_stretch = (weights * sums[..., 0]).sum(axis=-1)
+    errors = abs(sums[..., 1:]).max(axis=-1), abs(transform[..., -1])
+    by_step, by_end = ((weights[0] * error).sum(axis=-1) for error in errors)
+    return 0.5 - value, np.column_stack([by_step, abs(by_stretch), by_end])
+
+
+def several_blocks(score: Score, tolerance: float, design: Design, population: Floats) -> Floats:
+    """One design of any blocks, on a grid in log |h|; NaN if that would be too large."""
+    design, population = take((design, population), 0)
+    *sizes, log_odds = map(float, seen_from(SCALARS, design, population))
+    blocks = [Block(float(m), float(r), [*map(float, x)]) for m, r, x in design.blocks if r]
+    is_exact = [min(block[:2]) == 1 for block in blocks]
+    if all(is_exact):
+        _check_floor(tolerance)
+    # An exact block's effort is its level in R. Another's is its points, or 0 for its series.
+    efforts = [
+        0
+        if plain or converged(TWO_CLASSES, tolerance, *clarity(SCALARS, [block], *sizes), 0)
+        else 256
+        for block, plain in zip(blocks, is_exact, strict=True)
+    ]
+    digits = reach = math.log(16 / max(tolerance, LEAST_TOLERANCE))
+    lean, low, high = _extent(score, blocks, sizes, log_odds, reach)
+    step = math.pi * abs(lean) / (digits - 3)
+    while (count := (high - low) / step) * 32 < _MOST_NODES:
+        logs = low + step * np.arange(16 * math.ceil(count / 16))
+        ray = Ray(np.exp(logs + 1j * (math.pi / 2 + lean)), step)
+        parts = [
+            transforms.exact(score, block, sizes, ray, digits, effort)
+            if plain
+            else transforms.sampled(score, block, sizes, ray, digits, effort)
+            if effort
+            else transforms.by_series(score, block, sizes, ray)
+            for block, plain, effort in zip(blocks, is_exact, efforts, strict=True)
+        ]
+        factors = np.array(
+            [np.exp(log_odds * ray.h), *(part.rows[0] for part in parts), 1 + 0 * logs]
+        )
+        before, after = factors.cumprod(axis=0), factors[::-1].cumprod(axis=0)[::-1]
+        total, weight = before[-1], step / math.pi
+        errors = [
+            weight * np.linalg.norm(part.rows[1:] @ (before[i] * after[i + 2]))
+            for i, part in enumerate(parts)
+        ]
+        allowed, worst = max(tolerance, LEAST_TOLERANCE), int(np.argmax(errors))
+        if abs(1 - total[0]) + abs(total[-1]) > allowed / 8:
+            low, high = _extent(score, blocks, sizes, log_odds, reach := 1.3 * reach)[1:]
+        elif ray.roughness(total) + max(part.roughness for part in parts) > allowed / 8:
+            step /= 1.5
+        elif not sum(errors) > 0.75 * tolerance:
+            return np.clip([0.5 - lean / math.pi - weight * total.imag.sum()], 0, 1)
+        elif is_exact[worst]:
+            efforts[worst] += 1
+        else:
+            efforts[worst] = _more_points(efforts[worst], sum(errors), tolerance)
+    return np.full(1, np.nan)
+
+
+def _more_points(points: int, error: float, tolerance: float) -> int:
+    """The error falls at least as the root of the points."""
+    if points >= 2**14 and tolerance < TOLERANCE:
+        least = 2 * error * math.sqrt(points / _MOST_POINTS)
+        if tolerance < least / 1.5 and points < _MOST_POINTS:
+            raise unmet(tolerance, min(least, TOLERANCE))
+    return 4 * points or 256
+
+
+def _extent(
+    score: Score, blocks: list[Block], sizes: list[float], log_odds: float, digits: float
+) -> tuple[float, float, float]:
+    """The ray's lean, and the range of log |h| in which some transform is neither 1 nor 0."""
+    m, columns, d2 = np.array([(*block[:2], sum(block.signal)) for block in blocks]).T[..., None]
+    df, law = columns * (sum(sizes) - 2), (m * columns, d2, *sizes)
+    gain = df / (df - m + 1)
+    mean, variance = score.spread(ARRAYS, 1.0, *law)
+    sd = np.sqrt(variance)
+    lean = float(
+        _lean(
+            log_odds,
+            (gain * mean).sum(),
+            lambda side: np.linalg.norm((side * mean / sd).clip(None, 0)),
+        )
+    )
+    scale = abs(log_odds) + (gain * (abs(mean) + sd * np.sqrt(gain))).sum()
+    probes = np.arange(-2.0, 2 * digits + 30) - np.log(sd)
+    alive = (
+        score.transform(COMPLEX, np.exp(probes + 1j * (math.pi / 2 + lean)), 1.0, *law).real
+        > -digits
+    )
+    high = (np.where(alive, probes, probes[:, :1]) - np.log(gain)).max() + 2
+    return lean, -math.log(scale) - (digits + 1) * (2 if (df == m).any() else 1), high
