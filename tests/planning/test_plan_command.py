@@ -126,11 +126,11 @@ def test_mistakes_end_in_a_message(options, message):
 def test_too_many_classes_are_refused_before_they_take_memory(goal):
     plan("--classes 51 --target 0.3")  # the imports take memory too
     tracemalloc.start()
-    result = plan(f"--classes 3000000 {goal}")
+    result = plan(f"--classes 100000 {goal}")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert "at most 50" in result.stderr
-    assert peak < 3e6
+    assert peak < 4e5
 
 
 def test_a_failed_write_keeps_the_old_picture(tmp_path, nearly_full_disk):

@@ -47,6 +47,8 @@ def test_theorem_1_is_off_at_the_order_that_it_keeps():
     assert finding("theorem-1").order == 1
 
 
+# SciPy 1.13 leaks a floating-point flag from inside this density.
+@pytest.mark.filterwarnings("ignore:invalid value encountered in _ncf_pdf")
 def test_exact_plugin_mean_sides_with_the_corrected_theorem():
     """The estimated distance is a noncentral F, so this mean is a single integral."""
 
