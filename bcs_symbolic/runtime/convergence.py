@@ -20,6 +20,10 @@ class Limits(NamedTuple):
 
 TWO_CLASSES = Limits(spare_df=1.8, signal_to_noise=4.7, margin=4.0)
 
+# The sampler's bound on its own error.
+STANDARD_ERRORS = 4.5
+RARE_RUNS = 8.0  # training sets with a chance of this many over the runs may all have been missed
+
 
 def converged(
     limits: Limits, tolerance: float, spare_df: Real, signal_to_noise: Real, remainder: Real

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from .functions import Real
 
+MOST_CLASSES = 50
 ROUNDING = 1e-6  # relative slack for distances and priors that were typed to six digits
 
 

@@ -1,6 +1,6 @@
 """Random variates for one chunk of runs. Runs lie along the last axis of every array."""
 
-from copy import copy
+import math
 from functools import cache
 
 import numpy as np
@@ -12,6 +12,7 @@ from .functions import Floats
 # The exact samplers balance this many runs against each other. Groups are independent, and
 # standard errors come from the spread between them. Of g groups, run j is in group j % g.
 GROUP = 128
+_LATTICE_DIMENSIONS = GROUP // 4  # as many as have multipliers of their own
 
 
 @cache
@@ -49,7 +50,8 @@ class Noise:
 
     def thinned(self, reuse: int) -> "Noise":
         """Noise for draws that serve `reuse` runs of one group each, once tiled."""
-        fewer = copy(self)
+        fewer = Noise.__new__(Noise)
+        fewer.rng, fewer._spare = self.rng, self._spare
         fewer.runs, fewer.paired = self.runs // reuse, self.paired and reuse < GROUP
         return fewer
 
@@ -91,3 +93,17 @@ class Noise:
             factor[row, row:] = self.normal(dimension - row, *shape)
             factor[row, row] = np.sqrt(self.chi_square(df - row, factor[row, row]))
         return factor
+
+
+class LatticeNoise(Noise):
+    """Paired noise whose first normals, which matter most, lie on a lattice in each group."""
+
+    def __init__(self, seed: np.random.SeedSequence, runs: int) -> None:
+        super().__init__(seed, runs, paired=True)
+        self._balanced = self.balanced_normal(_LATTICE_DIMENSIONS)
+
+    def normal(self, *shape: int) -> Floats:
+        if (count := math.prod(shape)) > len(self._balanced):
+            return super().normal(*shape)
+        taken, self._balanced = self._balanced[:count], self._balanced[count:]
+        return taken.reshape(*shape, self.runs)

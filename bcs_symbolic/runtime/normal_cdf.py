@@ -101,11 +101,11 @@ def standard_cdf(z: Floats, corr: Floats) -> Floats:
         return ndtr(z[:, 0])
     # At equal limits the CDF moves like sqrt(1 - ρ), which would turn one ulp into 1e-8.
     corr = np.where(np.abs(corr) > _ROUNDED_ONE, np.sign(corr), corr)
-    value = _bivariate(z[:, 0], z[:, 1], corr[:, 0, 1]) if l == 2 else _multivariate(z, corr)
+    value = bivariate(z[:, 0], z[:, 1], corr[:, 0, 1]) if l == 2 else _multivariate(z, corr)
     return np.minimum(np.maximum(value, 0.0), 1.0)
 
 
-def _bivariate(h: Floats, k: Floats, rho: Floats) -> Floats:
+def bivariate(h: Floats, k: Floats, rho: Floats) -> Floats:
     """Owen's formula. Moving zeros to _TINY makes it take its own limits there."""
     limits = np.array([h, k])
     limits[np.abs(limits) < _TINY] = _TINY
@@ -331,7 +331,7 @@ def _integrate(z: Floats, corr: Floats, t: Floats, speed: Floats, rule: _Rule) -
     pair, point = np.nonzero(cosines[0][:, :, -1, -1] < 1e-4)
     if len(pair):
         h, k = z[first[pair], point], z[second[pair], point]
-        left = _bivariate(h, k, rho[pair, point]) - _bivariate(h, k, sines[0][pair, point, -1, -1])
+        left = bivariate(h, k, rho[pair, point]) - bivariate(h, k, sines[0][pair, point, -1, -1])
         np.add.at(value, point, left * np.clip(chance[2][pair, point, -1, -1], 0, 1))
     return value
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
+from bcs_symbolic.runtime.designs import MOST_CLASSES, ROUNDING
 
-MOST_CLASSES = 50
+Array = NDArray[np.float64]
 
 
 def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Array:
@@ -47,7 +47,7 @@ def classes(
     for name, values in (("sizes", sizes), ("priors", priors)):
         if len(values) != count:
             raise ValueError(f"{name} must have one entry for each of the {count} classes")
-    if priors.min() <= 0 or abs(priors.sum() - 1) > 1e-8:
+    if priors.min() <= 0 or abs(priors.sum() - 1) > count * ROUNDING:
         raise ValueError(f"priors must be positive and sum to 1, got {priors.tolist()}")
     if sizes.sum() - count < dimension:
         raise ValueError(

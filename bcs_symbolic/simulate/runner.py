@@ -102,6 +102,13 @@ class Runner:
             yield result
 
 
+def accuracy(runs: int | None, tolerance: float | None, default: float) -> float:
+    """About the standard error that `Runner.converge` will reach."""
+    if tolerance is not None:
+        return float(checks.real("tolerance", tolerance, 0))
+    return default if runs is None else min(default, 0.1 / checks.whole("runs", runs) ** 0.5)
+
+
 def _round_up(count: float, step: int) -> int:
     return step * ceil(count / step)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bcs_symbolic.runtime.sampler import compressed
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 
@@ -24,16 +25,6 @@ def checked_signals(
             f"n_variables = {m}), got {contrast.shape}"
         )
     return mean, contrast
-
-
-def compressed(signal: Array, axis: int) -> Array:
-    """The same inner products along `axis`, in as few coordinates as their rank."""
-    moved = np.moveaxis(signal, axis, 0)
-    if not moved.size:
-        return np.moveaxis(moved[:0], 0, axis)
-    _, values, vectors = np.linalg.svd(moved.reshape(len(moved), -1), full_matrices=False)
-    rows = (values[:, None] * vectors)[values > 1e-12 * values[0]]
-    return np.moveaxis(rows.reshape(len(rows), *moved.shape[1:]), 0, axis)
 
 
 def spectrum(difference: Array) -> Array:

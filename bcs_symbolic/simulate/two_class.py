@@ -6,18 +6,18 @@ tr(d'X delta), tr(d'X d) and tr(d'X X d).
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from bcs_symbolic.runtime.eigenbasis import for_every_run, precision_eigenvalues, random_frames
+from bcs_symbolic.runtime.eigenbasis import Eigenbasis, for_every_run
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate
-from bcs_symbolic.simulate.runner import Progress, Runner
+from bcs_symbolic.simulate.runner import Progress, Runner, accuracy
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,16 @@ class TwoClasses:
     priors: Array
     d2_mean: float
     spectrum: Array
+    accuracy: float
+
+    @cached_property
+    def _basis(self) -> Eigenbasis:
+        df = (self.sizes.sum() - 2) * (self.n_sites - 1)
+        return Eigenbasis(self.n_variables, df, self.accuracy)
 
     @property
     def width(self) -> int:
-        return 32 + (4 * self.n_variables if self.n_sites > 2 else 0)
+        return 32 + (4 * len(self._basis.counts) if self.n_sites > 2 else 0)
 
     def errors(self, noise: Noise) -> Array:
         """Both classes' errors, (2, runs), averaged over the noise in the grand mean."""
@@ -65,11 +71,11 @@ class TwoClasses:
 
     def _contrasts(self, noise: Noise) -> Array:
         """In X's eigenbasis a row of d counts only by its parts along and across delta's row."""
-        m, columns, scale2 = self.n_variables, self.n_sites - 1, (1 / self.sizes).sum()
-        gains = precision_eigenvalues(noise, m, (self.sizes.sum() - 2) * columns)
+        gains, scale2 = self._basis.gains(noise), (1 / self.sizes).sum()
+        m, columns = len(gains), self._basis.counts[:, None] * (self.n_sites - 1)
         if len(self.spectrum):
-            frames = random_frames(noise, m, len(self.spectrum))
-            rows = for_every_run(noise, np.sqrt(frames**2 @ self.spectrum))
+            frames = self._basis.frames(noise, len(self.spectrum))
+            rows = for_every_run(noise, np.sqrt((frames**2 @ self.spectrum).sum(axis=2)))
             along = rows + np.sqrt(scale2) * noise.normal(m)
             signal = np.einsum("ir,ir,ir->r", gains, rows, along)
             length2 = along * along + scale2 * noise.chi_square(columns - 1, noise.normal(m))
@@ -110,7 +116,8 @@ def exact_error(
     counts = [checks.whole("n1", n1), checks.whole("n2", n2)]
     sizes, priors = checks.classes(2, counts, [prior1, 1 - prior1], m)
     spectrum = checks.contrast_spectrum(contrast_spectrum, m, u)
-    design = TwoClasses(m, u, sizes, priors, float(checks.real("d2_mean", d2_mean, 0, 0)), spectrum)
+    d2 = float(checks.real("d2_mean", d2_mean, 0, 0))
+    design = TwoClasses(m, u, sizes, priors, d2, spectrum, accuracy(runs, tolerance, 1e-4))
     kernel = partial(_population_error, design, int(population))
     runner = Runner(kernel, design.width, seed, n_jobs, progress, GROUP)
     return runner.converge(runs, tolerance, default=1e-4).estimate()[0]

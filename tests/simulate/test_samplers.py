@@ -34,7 +34,8 @@ def assert_agree(first, second):
 
 
 def assert_near(estimate, truth):
-    assert np.all(np.abs(estimate.mean - truth) <= 4 * estimate.standard_error), (estimate, truth)
+    margin = 4 * estimate.standard_error + 1e-14  # some sums are exact but for rounding
+    assert np.all(np.abs(estimate.mean - truth) <= margin), (estimate, truth)
 
 
 def test_exact_sampler_reproduces_the_reference_table(reference):

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri_exp
 
 from bcs_evaluators import MAX_CLASSES, multiclass
+from bcs_symbolic.runtime.orthant import rule_errors
 from bcs_symbolic.simulate.checks import Array
-from bcs_symbolic.simulate.orthant import rule_errors
 
 _COINCIDENT = 1e-20
 _RARE = 1e-3  # either way of computing an error is accurate here

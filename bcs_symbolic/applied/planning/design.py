@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
 from bcs_symbolic.applied.planning.bayes import bayes_errors
+from bcs_symbolic.runtime.sampler import compressed
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
-from bcs_symbolic.simulate.signals import checked_signals, compressed
+from bcs_symbolic.simulate.signals import checked_signals
 
 RULES = ("free", "constant", "flat")
 

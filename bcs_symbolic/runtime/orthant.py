@@ -3,14 +3,15 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bcs_symbolic.runtime.noise import lattice_points
-from bcs_symbolic.simulate.checks import Array
+from .functions import Floats
+from .noise import lattice_points
+from .normal_cdf import FAR, bivariate
 
 _TINY = 1e-300
 _MOST_FLOATS = 2**22  # in one array; a run of k classes holds k^3
 
 
-def rule_errors(means: Array, covariance: Array, rng: np.random.Generator, points: int) -> Array:
+def rule_errors(means: Floats, covariance: Floats, rng: np.random.Generator, points: int) -> Floats:
     """Each class's error, (k, runs), from score means (true class, score, runs) and covariance.
 
     Exact for two classes; otherwise unbiased, from `points` lattice points a run.
@@ -20,18 +21,31 @@ def rule_errors(means: Array, covariance: Array, rng: np.random.Generator, point
         return np.hstack(
             [rule_errors(means[..., h], covariance[..., h], rng, points) for h in halves]
         )
+    margins, spread = _against_rivals(means, covariance)
+    factor, (k, runs) = _cholesky(spread), margins.shape[1:]
+    if k == 2:
+        return ndtr(-margins[0] / factor[0, 0])
+    return 1 - _below(margins, factor, lattice_points(rng, k - 2, points, runs))
+
+
+def three_class_errors(means: Floats, covariance: Floats) -> Floats:
+    """The same for three classes, exactly."""
+    margins, spread = _against_rivals(means, covariance)
+    sd = np.sqrt(np.maximum([spread[0, 0], spread[1, 1]], _TINY))
+    first, second = (margins / sd).clip(-FAR, FAR)
+    return 1 - bivariate(first, second, (spread[0, 1] / (sd[0] * sd[1])).clip(-1, 1)).clip(0, 1)
+
+
+def _against_rivals(means: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    """The means (rival, class, runs) and covariance of each class's leads over its rivals."""
     own = np.arange(len(means))
     rivals = (own + own[1:, None]) % len(own)
-    margins = means[own, own] - means[own, rivals]
     with_own = covariance[rivals, own]
     spread = covariance[rivals[:, None], rivals] - with_own[:, None] - with_own
-    factor = _cholesky(spread + covariance[own, own])
-    if len(own) == 2:
-        return ndtr(-margins[0] / factor[0, 0])
-    return 1 - _below(margins, factor, lattice_points(rng, len(own) - 2, points, means.shape[-1]))
+    return means[own, own] - means[own, rivals], spread + covariance[own, own]
 
 
-def _cholesky(matrix: Array) -> Array:
+def _cholesky(matrix: Floats) -> Floats:
     """The lower factor over the two leading axes; a floor on the pivots admits singular input."""
     factor = np.zeros_like(matrix)
     for j in range(len(matrix)):
@@ -42,7 +56,7 @@ def _cholesky(matrix: Array) -> Array:
     return factor
 
 
-def _below(limits: Array, factor: Array, uniforms: Array) -> Array:
+def _below(limits: Floats, factor: Floats, uniforms: Floats) -> Floats:
     """P(factor @ z <= limits) by drawing each z in turn within its limit (the GHK simulator)."""
     draws = np.empty((*uniforms.shape[:2], *limits.shape[1:]))
     chance = product = ndtr(limits[0] / factor[0, 0])
