@@ -10,7 +10,7 @@ from bcs_symbolic.notation.multiclass import FREE, Delta, l, log_odds, n, n_1, n
 from bcs_symbolic.notation.two_level import m, q, r
 from bcs_symbolic.theory.multiclass import coefficients, high_dimensional, rates, two_class
 
-from .parameters import N_SITES, TWO_CLASSES
+from .parameters import N_SITES, PROGRESS, TWO_CLASSES
 
 SOURCE = "bcs_symbolic.theory.multiclass"
 
@@ -122,7 +122,8 @@ def _public() -> str:
 
             The number of variables is held fixed, and the remainders are O(N^-2). The means may be
             collinear. Without `order`, a design whose means could be off by more than 0.02 gives
-            NaN in every field but `bayes`, with one warning that names the cause.""",
+            NaN in every field but `bayes`, and a variance that could be off by more than 25% is NaN
+            by itself. One warning names the first cause.""",
             [*DESIGN, ORDER],
             "many_classes.rates",
             ["Rates", "formulas.first_order"],
@@ -131,8 +132,11 @@ def _public() -> str:
         Record("Corrections", "How optimistic the two estimates are, to O(1/N).", corrections),
         Function(
             "corrections",
-            "The first-order biases of each class's apparent and plug-in rates, each (..., k).",
-            DESIGN,
+            """The first-order biases of each class's apparent and plug-in rates, each (..., k).
+
+            Without `order` they are within 0.02 of the true biases, or NaN where the means of
+            `rates` are.""",
+            [*DESIGN, ORDER],
             "many_classes.corrections",
             ["Corrections", "formulas.biases"],
             "Corrections",
@@ -140,8 +144,8 @@ def _public() -> str:
         Function(
             "two_class_corrections",
             "`corrections` for one of two classes, in closed form. All arguments broadcast.",
-            TWO_CLASSES,
-            "two_class.fixed_dimension_formula",
+            [*TWO_CLASSES, ORDER],
+            "many_classes.two_class_corrections",
             ["Corrections", "formulas.two_class_biases"],
             "Corrections",
         ),
@@ -163,8 +167,10 @@ def _public() -> str:
             "epmc",
             """Each class's expected error under the BCS rule, (..., k), with many variables.
 
-            The series lets n_variables grow with the sizes, and its remainder is O(N^-2). Without
-            `order`, a design that could be off by more than 0.005 gives NaN, with one warning.""",
+            The answer is within `tolerance` on every valid design of up to 50 classes. It comes
+            from a series that lets n_variables grow with the sizes, where that has plainly
+            converged, and elsewhere from sufficient statistics on fixed points. Two classes go as
+            in `two_level.epmc`.""",
             [
                 N_VARIABLES,
                 replace(N_SITES, default="1"),
@@ -181,9 +187,18 @@ def _public() -> str:
                 ),
                 PRIORS,
                 ORDER,
+                Parameter(
+                    "tolerance",
+                    "The largest absolute error allowed, 0.005 if omitted; not together with "
+                    "`order`. One that cannot be met raises ValueError, which gives the least "
+                    "that can.",
+                    "float | None",
+                    "None",
+                ),
+                PROGRESS,
             ],
             "many_classes.epmc",
-            ["formulas.block_limit", "formulas.block_correction"],
+            ["formulas.block_limit", "formulas.block_correction", "ERROR"],
             "Floats",
         ),
         Function(
@@ -207,15 +222,16 @@ def _public() -> str:
             "Any",
         ),
     ]
-    doc = """Rates and errors of linear discriminant analysis with 2 to 8 classes, as derived.
+    doc = """Rates and errors of linear discriminant analysis with k classes, as derived.
 
-    Leading axes broadcast. A design with a NaN or masked entry gives NaN, and an impossible one
-    raises ValueError."""
+    A series takes up to 8 classes. Leading axes broadcast. A design with a NaN or masked entry
+    gives NaN, and an impossible one raises ValueError."""
     imports = [
         "from typing import Any, NamedTuple",
         "from numpy.typing import ArrayLike",
-        "from . import _multiclass as formulas\nfrom ._runtime import many_classes, two_class\n"
-        "from ._runtime.engine import Result\nfrom ._runtime.normal_cdf import Floats",
+        "from . import _multiclass as formulas\nfrom ._runtime import many_classes\n"
+        "from ._runtime.engine import Progress, Result\nfrom ._runtime.functions import Floats\n"
+        "from ._two_level import ERROR",
     ]
     return module(SOURCE, doc, imports, items)
 

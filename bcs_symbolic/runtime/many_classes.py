@@ -1,29 +1,31 @@
 """Drivers for the k-class formulas: they supply the arrays, and the derivatives of F."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from . import trust
-from .arguments import as_floats, checked_order, numbers
-from .class_designs import (
-    MAX_CLASSES,
-    Designs,
-    Frames,
-    frames,
-    indices_first,
-    indices_last,
-    over_designs,
-    read,
-)
-from .functions import ARRAYS
-from .normal_cdf import Floats
+from . import remainders, two_class, two_class_error
+from .arguments import as_floats, checked_order, checked_tolerance, numbers
+from .class_designs import MAX_CLASSES, View, classes, indices_first, indices_last, view_of
+from .designs import MOST_CLASSES, Design
+from .engine import Method, Progress, evaluate, overflow
+from .functions import ARRAYS, Floats, Functions, Real
 from .normal_derivatives import cdf_derivatives
+from .sampler import errors_from_distances
+from .scores import Score
 
-_COINCIDENT = (
-    "two class means coincide, so the Bayes rule has no boundary to expand about. "
-    "bcs_symbolic.expected_error simulates the actual error"
+TOLERANCE = 0.005
+
+_COINCIDENT = "two class means coincide, so the Bayes rule has no boundary to expand about"
+_MEAN = (
+    "a mean rate could be off by more than 0.02: the samples are too small for these distances "
+    "and variables, or two boundaries nearly coincide. bcs_symbolic.expected_error gives the "
+    "actual error; order=1 gives the raw sum"
+)
+_VARIANCE = (
+    "a variance could be off by more than 25%, though the means hold. order=1 gives the raw sum"
 )
 _SINGULAR = (
     "the means lie in fewer than k - 1 dimensions, so sigma has no inverse and the paper's basis "
@@ -37,81 +39,113 @@ def _derivatives(limits: Floats, cov: Floats, order: int) -> list[Floats]:
     ]
 
 
-def _coincident(designs: Designs) -> np.ndarray:
-    k = designs.d2.shape[1]
-    tiny = designs.d2 <= 1e-14 * designs.d2.max(axis=(1, 2), keepdims=True)
-    return tiny.sum(axis=(1, 2)) > k
+def _coincident(design: Design) -> np.ndarray:
+    d2 = design.blocks[0].signal
+    return (d2 <= 1e-14 * d2.max(axis=(1, 2), keepdims=True)).sum(axis=(1, 2)) > d2.shape[1]
 
 
-def _bayes_slopes(designs: Designs, view: Frames, order: int) -> list[Floats]:
+def _bayes_slopes(design: Design, view: View, order: int) -> list[Floats]:
     """F and its derivatives at the Bayes rule."""
-    sigma = np.where(_coincident(designs)[:, None], np.nan, view.sigma)
+    sigma = np.where(_coincident(design)[:, None], np.nan, view.sigma)
     return _derivatives(np.einsum("ii...->i...", sigma) / 2 - view.log_odds, sigma, order)
 
 
-def _constants(designs: Designs, view: Frames) -> tuple[Floats, ...]:
+def _constants(design: Design, view: View) -> tuple[Floats, ...]:
     """p, the pooled degrees of freedom n, and the sizes, as the fixed-p formulas take them."""
-    return designs.n_variables[:, None], designs.pooled_df, view.own_size, view.size_reciprocal
+    return (
+        design.blocks[0].n_variables[:, None],
+        design.pooled_df[:, None],
+        view.own_size,
+        view.size_reciprocal,
+    )
 
 
 def _eye_and_ones(l: int) -> tuple[Floats, Floats]:
     return np.eye(l)[..., None, None], np.ones((l, 1, 1))
 
 
-def rates(record: Any, first_order: Callable, *, order: Any, **design: Any) -> Any:
+def _fixed_dimension(solver: Callable, excuse: Callable, arguments: dict[str, Any]) -> tuple:
+    read, inputs, _, at_once = classes("d2", MAX_CLASSES, **arguments)
+    return Method(read, solvers=[(solver, at_once)], excuse=excuse), inputs
+
+
+def _excuse(order: int | None, design: Design) -> str:
+    if _coincident(design) or order is not None:
+        return _COINCIDENT if _coincident(design) else overflow()
+    return _VARIANCE if remainders.rates_hold(design, view_of(design))[0] else _MEAN
+
+
+def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -> Any:
     order = None if order is None else checked_order(order, 1)
 
-    def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
-        view = frames(designs)
-        bayes, *slopes = _bayes_slopes(designs, view, 0 if order == 0 else 4)
+    def solve(design: Design) -> tuple:
+        view = view_of(design)
+        bayes, *slopes = _bayes_slopes(design, view, 0 if order == 0 else 4)
         terms = [0 * bayes] * 6
         if order != 0:
-            terms = first_order(ARRAYS, *_constants(designs, view), view.sigma, bayes, *slopes)
+            terms = first_order(ARRAYS, *_constants(design, view), view.sigma, bayes, *slopes)
         means, variances = np.array(terms[:3]) + bayes, np.array(terms[3:])
-        doubts = _coincident(designs).astype(int)
         if order is None:
-            found = trust.rate_doubts(designs, view, [bayes, *slopes], np.array(terms))
-            doubts = np.where(doubts, doubts, found + (found > 0))
-            kept = np.where(doubts, np.nan, 1.0)[:, None]
-            means, variances = kept * means.clip(0, 1), kept * variances.clip(0, 0.25)
-        return [bayes, *means, *variances], doubts
+            holds = remainders.rates_hold(design, view, variances)
+            means = np.where(holds[0], means.clip(0, 1), np.nan)
+            variances = np.where(holds[1], variances, np.nan)
+        return bayes, *means, *variances
 
-    return record(*over_designs(read(**design), compute, [_COINCIDENT, *trust.DOUBTS]))
-
-
-def corrections(record: Any, formula: Callable, **design: Any) -> Any:
-    def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
-        view = frames(designs)
-        _, *slopes = _bayes_slopes(designs, view, 4)
-        biases = formula(ARRAYS, *_constants(designs, view), view.sigma, *slopes)
-        return biases, _coincident(designs)
-
-    return record(*over_designs(read(**design), compute, [_COINCIDENT]))
+    return record(*evaluate(*_fixed_dimension(solve, partial(_excuse, order), arguments)))
 
 
-def expansion(record: Any, formula: Callable, **design: Any) -> Any:
-    def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
-        l = designs.sizes.shape[1] - 1
-        view = frames(designs, slice(l, None))
+def corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any) -> Any:
+    order = None if order is None else checked_order(order, 1)
+
+    def solve(design: Design) -> tuple:
+        view = view_of(design)
+        _, *slopes = _bayes_slopes(design, view, 4)
+        scale = order
+        if order is None:
+            scale = np.where(remainders.rates_hold(design, view)[0], 1, np.nan)
+        return tuple(
+            scale * x for x in formula(ARRAYS, *_constants(design, view), view.sigma, *slopes)
+        )
+
+    return record(*evaluate(*_fixed_dimension(solve, partial(_excuse, order), arguments)))
+
+
+def two_class_corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any) -> Any:
+    order = None if order is None else checked_order(order, 1)
+
+    def guarded(xp: Functions, m: Real, n1: Real, n2: Real, length: Real, log_odds: Real) -> tuple:
+        scale = order
+        if order is None:
+            holds = remainders.two_means_hold(xp, m, n1, n2, length * length, log_odds)
+            scale = xp.where(holds, 1.0, xp.nan)
+        return tuple(scale * x for x in formula(xp, m, n1, n2, length, log_odds))
+
+    excuse = overflow if order is not None else lambda *design: _MEAN
+    return two_class.fixed_dimension_formula(record, guarded, excuse, **arguments)
+
+
+def expansion(record: Any, formula: Callable, **arguments: Any) -> Any:
+    def solve(design: Design) -> tuple:
+        l = len(design.sizes) - 1
+        view = view_of(design, slice(l, None))
         eigenvalues, vectors = np.linalg.eigh(indices_last(view.sigma))
-        singular = eigenvalues[:, 0, 0] <= 1e-10 * eigenvalues[:, 0, -1]
+        singular = eigenvalues[:, :, 0] <= 1e-10 * eigenvalues[:, :, -1]
         inverse = indices_first(vectors / eigenvalues[..., None, :] @ vectors.mT)
-        arrays = *_eye_and_ones(l), view.sigma, inverse, *_bayes_slopes(designs, view, 4)
-        results = formula(ARRAYS, l, *_constants(designs, view), *arrays)
-        kept = np.where(singular, np.nan, 1.0)[:, None]
-        return [indices_last(x * kept)[:, 0] for x in results], singular
+        arrays = *_eye_and_ones(l), view.sigma, inverse, *_bayes_slopes(design, view, 4)
+        results = formula(ARRAYS, l, *_constants(design, view), *arrays)
+        return tuple(indices_last(np.where(singular, np.nan, x))[:, 0] for x in results)
 
-    return record(*over_designs(read(**design), compute, [_SINGULAR]))
+    return record(*evaluate(*_fixed_dimension(solve, lambda design: _SINGULAR, arguments)))
 
 
-def _contrast_signal(designs: Designs, view: Frames) -> tuple[Floats, Floats]:
+def _contrast_signal(means: Floats, view: View) -> tuple[Floats, Floats]:
     """tr(A B') and tr(A B' C D'), for differences of class means as contrasts x variables."""
-    count, k, contrasts, variables = designs.contrast_means.shape
+    count, k, contrasts, variables = means.shape
     l, side = k - 1, min(contrasts, variables)
     sigma, gram = np.zeros((l, l, count, k)), np.zeros((l, l, l, l, count, k))
     if not side:
         return sigma, gram
-    means = designs.contrast_means if side == contrasts else designs.contrast_means.mT
+    means = means if side == contrasts else means.mT
     # Class by class, and with the long axis summed first, no array outgrows the input by much.
     for own, others in enumerate(view.others.T):
         shifts = means[:, others] - means[:, own, None]
@@ -123,41 +157,70 @@ def _contrast_signal(designs: Designs, view: Frames) -> tuple[Floats, Floats]:
     return sigma, gram
 
 
-def _blocks(designs: Designs, view: Frames) -> list[tuple]:
+def _blocks(design: Design, view: View) -> list[tuple]:
     """For the mean block and the contrasts: m, r, q, the sizes, sigma and the four-index gram."""
-    m, total = designs.n_variables[:, None], designs.sizes.sum(axis=1)[:, None]
+    m, r, contrast_means = design.blocks[1]
+    m, r, total = m[:, None], r[:, None], (design.pooled_df + len(design.sizes))[:, None]
     sizes = view.own_size, view.size_reciprocal
     blocks: list[tuple] = [
         (m, 1.0, total - m, *sizes, view.sigma, view.sigma[:, :, None, None] * view.sigma)
     ]
-    if (designs.n_sites > 1).any():
-        r = designs.n_sites[:, None] - 1
-        blocks.append((m, r, r * total - m, *sizes, *_contrast_signal(designs, view)))
+    if r.any():
+        blocks.append((m, r, r * total - m, *sizes, *_contrast_signal(contrast_means, view)))
     return blocks
 
 
-def epmc(
-    limit: Callable, correction: Callable, *, d2_mean: Any, order: Any, **design: Any
+def _series(
+    limit: Callable, correction: Callable, order: int | None, tolerance: float, design: Design
 ) -> Floats:
-    order = None if order is None else checked_order(order, 1)
+    """A partial sum or, without an order, the whole where it has plainly converged."""
+    view, l = view_of(design), len(design.sizes) - 1
+    blocks = _blocks(design, view)
+    parts = (limit(ARRAYS, *_eye_and_ones(l), *block[:-1]) for block in blocks)
+    shares = np.array([np.concatenate([limits[None], cov]) for limits, cov in parts])
+    law = shares.sum(axis=0)
+    rate, *slopes = _derivatives(law[0] - view.log_odds, law[1:], 0 if order == 0 else 4)
+    term: Any = sum(correction(ARRAYS, l, *block, *slopes) for block in blocks if slopes)
+    if order is not None:
+        return 1 - rate - term
+    d2 = np.einsum("ii...->i...", sum(block[-2] for block in blocks))
+    holds = remainders.errors_hold(tolerance, design, view, d2, shares)
+    return np.where(holds[:, None], (1 - rate - term).clip(0, 1), np.nan)
 
-    def compute(designs: Designs) -> tuple[Sequence[Floats], np.ndarray]:
-        view, l = frames(designs), designs.sizes.shape[1] - 1
-        blocks = _blocks(designs, view)
-        shares = [limit(ARRAYS, *_eye_and_ones(l), *block[:-1]) for block in blocks]
-        limits, cov = (np.sum(share, axis=0) for share in zip(*shares, strict=True))
-        limits = limits - view.log_odds
-        rate, *slopes = _derivatives(limits, cov, 0 if order == 0 else 4)
-        term = np.sum([correction(ARRAYS, l, *b, *slopes) for b in blocks if slopes], axis=0)
-        error, doubts = 1 - rate - term, np.zeros(len(rate), int)
-        if order is None:
-            sigma = np.sum([block[-2] for block in blocks], axis=0)
-            doubts = trust.error_doubts(designs, view, sigma, shares[0], limits, cov, term)
-            error = np.where(doubts[:, None], np.nan, error.clip(0, 1))
-        return [error], doubts
 
-    batch = read(d2_mean, **design, d2_name="d2_mean")
-    return over_designs(batch, compute, trust.DOUBTS)[0]
+def _two_classes(score: Score, tolerance: float, design: Design) -> Floats:
+    """The rarer class goes first, because the other's prior may have been rounded to 1."""
+    (m, _, d2), (_, r, means) = design.blocks
+    swap = design.priors[1] < design.priors[0]
+    n1, n2 = np.where(swap, design.sizes[::-1], design.sizes)
+    read, inputs = two_class.with_sites(
+        n_variables=m, n_sites=r + 1, n1=n1, n2=n2, d2_mean=d2[:, 0, 1], d2_contrast=None,
+        contrast_spectrum=np.linalg.svd(means[:, 0] - means[:, 1], compute_uv=False) ** 2,
+        prior1=np.minimum(*design.priors) / sum(design.priors),
+        population=[1 + swap, 2 - swap],
+    )  # fmt: skip
+    return evaluate(two_class_error.method(score, read, None, tolerance), inputs).T
+
+
+def epmc(
+    limit: Callable,
+    correction: Callable,
+    score: Score,
+    *,
+    order: Any,
+    tolerance: Any,
+    progress: Progress | None,
+    **arguments: Any,
+) -> Floats:
+    tolerance = checked_tolerance(tolerance, order, TOLERANCE)
+    order, most = (None, MOST_CLASSES) if order is None else (checked_order(order, 1), MAX_CLASSES)
+    read, inputs, k, at_once = classes("d2_mean", most, **arguments)
+    solvers = [(partial(_series, limit, correction, order, tolerance), at_once)]
+    if order is None and k == 2:
+        solvers = [(partial(_two_classes, score, tolerance), at_once)]
+    elif order is None:
+        solvers = [*solvers * (k <= MAX_CLASSES), (partial(errors_from_distances, tolerance), 1)]
+    return evaluate(Method(read, solvers=solvers), inputs, progress)
 
 
 def normal_cdf(limits: Any, cov: Any, order: Any) -> Any:

@@ -11,13 +11,15 @@ import numpy as np
 
 from .arguments import unmet
 from .convergence import RARE_RUNS, STANDARD_ERRORS
-from .designs import Design
+from .designs import Design, compound_symmetric
 from .eigenbasis import Eigenbasis, for_every_run
-from .functions import Floats
+from .engine import take
+from .functions import Floats, Real
 from .noise import GROUP, LatticeNoise, Noise
 from .orthant import rule_errors, three_class_errors
 
 _SLAB = 32  # bins drawn at once, to bound memory
+_APART = 1e10  # a squared distance, for each value of a subject
 _CHUNK_FLOATS = 2**19
 _LEAST_GROUPS = 32  # fewer would leave the standard error itself too uncertain
 _MOST_RUNS = 2**28  # enough for a tolerance of 0.0002 on any design
@@ -31,6 +33,18 @@ def compressed(signal: Floats, axis: int) -> Floats:
     _, values, vectors = np.linalg.svd(moved.reshape(len(moved), -1), full_matrices=False)
     rows = (values[:, None] * vectors)[values > 1e-12 * values[0]]
     return np.moveaxis(rows.reshape(len(rows), *moved.shape[1:]), 0, axis)
+
+
+def inner_products(d2: Floats) -> Floats:
+    """Of the class means about the last, from their squared distances (..., k, k)."""
+    return d2[..., :-1, -1:] / 2 + d2[..., -1:, :-1] / 2 - d2[..., :-1, :-1] / 2
+
+
+def coordinates(gram: Floats, dimensions: Real) -> Floats:
+    """The nearest means (..., k, k - 1) that span at most the first so many dimensions."""
+    values, vectors = (x[..., ::-1] for x in np.linalg.eigh(gram))
+    lengths = np.sqrt(values.clip(0) * (np.arange(gram.shape[-1]) < dimensions))
+    return np.insert(vectors * lengths[..., None, :], gram.shape[-1], 0, axis=-2)
 
 
 def _solve_lower(matrix: Floats, right: Floats) -> Floats:
@@ -108,9 +122,12 @@ class Sampler:
 
     If `averaged`, the noise in the grand mean goes to the new subject. That leaves the expected
     errors as they are, with less variance. `accuracy` is as in `Eigenbasis`.
+    `pooled_df` is for a covariance estimate that other classes have also gone into.
     """
 
-    def __init__(self, design: Design, accuracy: float, averaged: bool) -> None:
+    def __init__(
+        self, design: Design, accuracy: float, averaged: bool, pooled_df: float = 0
+    ) -> None:
         sizes, self.priors = np.array(design.sizes, float), np.array(design.priors, float)
         k, total = len(sizes), sizes.sum()
         turn = np.linalg.svd(np.sqrt(sizes)[None])[2][1:] if averaged else np.eye(k)
@@ -122,7 +139,7 @@ class Sampler:
                 continue
             centred = means - np.tensordot(sizes / total, means, axes=1)
             signal = np.tensordot(turn * np.sqrt(sizes), centred, axes=1)
-            basis = Eigenbasis(int(m), float(columns * (total - k)), accuracy)
+            basis = Eigenbasis(int(m), float(columns * (pooled_df or total - k)), accuracy)
             self.blocks.append((basis, float(columns), compressed(compressed(signal, 1), 2)))
             if columns > 1:
                 self.width += 2 * len(basis.counts) + 2 * min(len(basis.counts), _SLAB) * k * k
@@ -152,13 +169,13 @@ class Sampler:
         return rule_errors(means, covariance, noise.rng, points)
 
 
-def expected_errors(design: Design, tolerance: float) -> tuple[Floats, float]:
+def expected_errors(design: Design, tolerance: float, pooled_df: float = 0) -> tuple[Floats, float]:
     """Each class's expected error on fixed points, and a bound within `tolerance` on their miss.
 
     The bound is several standard errors between independent groups of points, with an allowance
     for training sets too rare to have been drawn.
     """
-    sampler = Sampler(design, tolerance / len(design.blocks), averaged=True)
+    sampler = Sampler(design, tolerance / len(design.blocks), True, pooled_df)
     most = max(1, min(_CHUNK_FLOATS // (sampler.width * GROUP), _LEAST_GROUPS))
     allowed, k = tolerance - sampler.bias, len(design.sizes)
     groups, wanted = 0, float(_LEAST_GROUPS)
@@ -181,3 +198,22 @@ def expected_errors(design: Design, tolerance: float) -> tuple[Floats, float]:
             raise unmet(tolerance, 1.5 * least)
         needed = (a + math.sqrt(a * a + 4 * b * allowed**2)) / (2 * allowed**2)
         wanted = min(1.1 * needed, 8 * groups)
+
+
+def errors_from_distances(tolerance: float, design: Design) -> Floats:
+    """`expected_errors` for flat designs whose first block's signal is its squared distances.
+
+    Classes too far apart ever to be confused are taken apart, or rounding would swamp the rest.
+    """
+    errors = np.zeros((len(design.pooled_df), len(design.sizes)))
+    for row, result in enumerate(errors):
+        one = take(design, row)
+        (m, _, d2), (_, r, contrasts) = one.blocks
+        total = d2 + [((contrasts - own) ** 2).sum(axis=(1, 2)) for own in contrasts]
+        near = np.linalg.matrix_power(total < _APART * m * (1 + r), len(d2))
+        for members in map(np.flatnonzero, np.unique(near[near.sum(axis=1) > 1], axis=0)):
+            means = coordinates(inner_products(d2[members][:, members]), m)[:, None, : int(m)]
+            blocks = compound_symmetric(m, r + 1, means, contrasts[members] - contrasts[members[0]])
+            part = Design([*np.take(one.sizes, members)], [*np.take(one.priors, members)], blocks)
+            result[members] = expected_errors(part, tolerance, one.pooled_df)[0]
+    return errors

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import helmert
 from scipy.spatial.distance import pdist, squareform
 
 from .designs import Arguments
@@ -66,6 +67,47 @@ def extreme_population(rng: np.random.Generator) -> Population:
         log_priors = ((points - points.mean(axis=0) - rng.normal(size=rank)) ** 2).sum(axis=1) / 2
     priors = np.exp(np.maximum(log_priors - log_priors.max(), -60))
     means = np.pad(points, [(0, 0), (0, n_variables - rank)])
+    return Population(means, sizes, priors / priors.sum())
+
+
+def _amid_the_others(rng: np.random.Generator, k: int) -> np.ndarray:
+    """A regular simplex or polygon, and its centre."""
+    angles = 2 * np.pi * np.arange(k - 1) / (k - 1)
+    rim = helmert(k - 1).T if rng.uniform() < 0.7 else np.c_[np.cos(angles), np.sin(angles)]
+    return np.pad(rim, [(0, 1), (0, 0)])
+
+
+def _collinear(rng: np.random.Generator, k: int) -> np.ndarray:
+    return np.cumsum(rng.choice([1, 3]) ** rng.random((k, 1)), axis=0)
+
+
+def _scattered(rng: np.random.Generator, k: int) -> np.ndarray:
+    return rng.normal(size=(k, rng.integers(1, k)))
+
+
+FAMILIES = {
+    "a class amid the others": _amid_the_others,
+    "ties": _scattered,
+    "collinear means": _collinear,
+    "one huge class": _scattered,
+}
+
+
+def structured_population(rng: np.random.Generator, family: str) -> Population:
+    """One of FAMILIES, with 3 to 6 classes of 10 to 400 and a least D^2 from 0.1 to 30."""
+    k = int(rng.integers(3, 7))
+    points = FAMILIES[family](rng, k)
+    points *= np.sqrt(0.1 * 300 ** rng.uniform()) / pdist(points).min()
+    sizes = np.ceil(20 * 20 ** rng.uniform() * rng.choice([1, 2]) ** -rng.random(k))
+    log_priors = rng.normal(size=k) * rng.choice([0, 0.3])
+    if family == "one huge class":
+        sizes = np.ceil(sizes / 4)
+        sizes[0] = 3000
+    elif family == "ties" or rng.uniform() < 0.5:  # the boundaries pass near one point
+        meeting = points[-1] + rng.normal(size=points.shape[1]) * rng.choice([0, 0.5])
+        log_priors = ((points - meeting) ** 2).sum(axis=1) / 2 * rng.choice([1, rng.uniform()])
+    priors = np.exp(np.maximum(log_priors - log_priors.max(), -60))
+    means = np.pad(points, [(0, 0), (0, int(12 ** rng.uniform(-0.6, 1)))])
     return Population(means, sizes, priors / priors.sum())
 
 

@@ -95,7 +95,7 @@ def _table_cells(printed: dict[str, str], row: ErrorRow) -> list[dict]:
 
 def _table_study(size: int, seed: int) -> dict[str, ErrorRow]:
     def corrections(d2: np.ndarray) -> multiclass.Corrections:
-        return multiclass.corrections(d2=d2, sizes=[size] * 3, n_variables=2)
+        return multiclass.corrections(d2=d2, sizes=[size] * 3, n_variables=2, order=1)
 
     design: dict = {"means": _TABLE_MEANS, "sizes": [size] * 3, "seed": seed}
     slow = estimator_study(**design, bootstraps=100, runs=10_000)

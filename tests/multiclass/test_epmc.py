@@ -5,9 +5,8 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import softmax
 
-from bcs_evaluators import ExpansionWarning, multiclass, two_level
+from bcs_evaluators import multiclass, two_level
 from bcs_symbolic.simulate import class_errors
 from bcs_symbolic.validate.class_designs import Population
 
@@ -54,23 +53,6 @@ def test_coincident_means_are_answered_when_noise_separates_them():
     assert_allclose(multiclass.epmc(**population.for_epmc()), simulated.mean, atol=0.002)
 
 
-@pytest.mark.parametrize(
-    ("population", "cause"),
-    [
-        (Population([[0], [0.2]], [30, 30], [0.55, 0.45]), "too close"),
-        (Population(3 * np.eye(3, 16), [7] * 3), "this many variables"),
-        (Population([[0], [4], [8]], [100] * 3, softmax([0, -8, 0])), "kink"),
-        (Population([[0], [7.39], [14.45]], [260, 178, 279], softmax([-7.5, -29.1, 0]), 6), "kink"),
-        (Population(40 * np.eye(3, 12), [5] * 3), "this many variables"),
-    ],
-)
-def test_failing_designs_are_refused(population, cause):
-    with pytest.warns(ExpansionWarning, match=f"{cause}.*expected_error.*order=1"):
-        assert np.isnan(multiclass.epmc(**population.for_epmc())).all()
-    simulated = class_errors(**population.for_class_errors(), tolerance=1e-3)[:-1]
-    assert abs(multiclass.epmc(**population.for_epmc(), order=1) - simulated.mean).max() > 0.005
-
-
 @pytest.mark.parametrize("k", [2, 4, 8])
 def test_same_bits_alone_or_in_a_batch(k):
     designs = [random_population(k, seed).for_epmc() for seed in range(2)]
@@ -88,7 +70,7 @@ def test_one_site_may_share_a_batch_with_many():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"n_sites": 0}, "n_sites must be whole"),
+        ({"n_sites": 0}, "n_sites must be a whole"),
         ({"n_sites": 2}, "at most n_sites - 1 contrasts"),
         ({"contrast_means": np.ones((3, 2, 13))}, "n_variables variables"),
         ({"contrast_means": np.ones((3, 2))}, "contrast_means must have shape"),

@@ -39,13 +39,13 @@ def with_far_class(d2):
             "not Euclidean",
         ),
         ({"n_variables": 1}, "in n_variables = 1 dimensions"),
-        ({"n_variables": 148}, r"at most sum\(sizes\) - k"),
-        ({"n_variables": 2.5}, "n_variables must be whole"),
-        ({"n_variables": [[3, 3], [3, 0]]}, r"at least 1, got 0.0 at index \[1, 1\]"),
+        ({"n_variables": 148}, r"at most sum\(sizes\) - 3"),
+        ({"n_variables": 2.5}, "n_variables must be a whole"),
+        ({"n_variables": [[3, 3], [3, 0]]}, r"at least 1, got 0 at index \[1, 1\]"),
         ({"n_variables": True}, "real numbers"),
         ({"sizes": [40, 60]}, r"sizes must have shape \(..., 3\)"),
-        ({"sizes": [40, 0, 50]}, "sizes must be whole"),
-        ({"sizes": [40, np.inf, 50]}, "sizes must be whole"),
+        ({"sizes": [40, 0, 50]}, "sizes must be a whole"),
+        ({"sizes": [40, np.inf, 50]}, "sizes must be a whole"),
         ({"sizes": ["40", "60", "50"]}, "real numbers"),
         ({"sizes": [[40, 60, 50], [40]]}, "rectangular"),
         ({"priors": [0.5, 0.5, 0]}, "priors must be positive"),
@@ -64,7 +64,7 @@ def test_impossible_designs_are_refused_by_name(change, message):
 def test_a_fault_late_in_a_long_batch_is_found():
     sizes = np.full((20_000, 3), 40)
     sizes[-1, 1] = 0
-    with pytest.raises(ValueError, match=r"at index \[19999\]"):
+    with pytest.raises(ValueError, match=r"at index \[19999, 1\]"):
         multiclass.rates(**DESIGN | {"sizes": sizes}, order=0)
 
 

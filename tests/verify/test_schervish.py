@@ -106,7 +106,7 @@ def test_no_simulated_verdict_is_near_its_threshold(label):
 def test_simulated_corrections_match_the_evaluators():
     means = np.random.default_rng(0).normal(size=(5, 3, 2))
     d2 = ((means[:, :, None] - means[:, None]) ** 2).sum(axis=-1)
-    expected = multiclass.corrections(d2=d2, sizes=[10] * 3, n_variables=2)
+    expected = multiclass.corrections(d2=d2, sizes=[10] * 3, n_variables=2, order=1)
     for ours, theirs in zip(corrections(10, d2), (expected.apparent, expected.plugin), strict=True):
         np.testing.assert_allclose(ours[:, -1], theirs[:, -1], rtol=1e-9)
 

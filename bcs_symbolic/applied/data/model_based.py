@@ -64,6 +64,7 @@ def corrections(rule: Rule) -> multiclass.Corrections:
         sizes=rule.sizes,
         n_variables=rule.blocks[0].means.shape[2],
         priors=rule.priors,
+        order=1,
     )
 
 

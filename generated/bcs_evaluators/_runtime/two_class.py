@@ -185,7 +185,13 @@ def read_one_site(
 
 
 def fixed_dimension_formula(
-    record: Any, formula: Callable, *, n_variables: Any, d2: Any, **classes: Any
+    record: Any,
+    formula: Callable,
+    excuse: Callable = overflow,
+    *,
+    n_variables: Any,
+    d2: Any,
+    **classes: Any,
 ) -> Any:
     """For formulas about class k of two, in p, n_1, n_k, the distance and the log odds."""
 
@@ -194,5 +200,5 @@ def fixed_dimension_formula(
         return formula(xp, p, other, own, xp.sqrt(d2), -odds)
 
     inputs = [*_inputs(**classes, n_variables=n_variables), (_POSITIVE_D2, d2)]
-    result = evaluate(Method(read_one_site, oriented), inputs)
+    result = evaluate(Method(read_one_site, oriented, excuse=excuse), inputs)
     return record(*result) if record else result

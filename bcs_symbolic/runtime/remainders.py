@@ -1,0 +1,82 @@
+"""Whether the first-order k-class formulas hold, from estimates of what they leave out.
+
+A class has one boundary with each other class, z standard deviations from its mean. Its wobble is
+the variance of z over training sets, and its drift is the mean change in z. The first order is
+linear in them, so the remainder is of their square. Shares are added without their signs, because
+a term can vanish by accident, and densities are relative to their peak.
+"""
+
+import numpy as np
+
+from .class_designs import View
+from .convergence import ERRORS, MEANS, VARIANCES, converged
+from .designs import Design
+from .functions import ARRAYS, Floats, Functions, Real
+
+MEAN_TOLERANCE, VARIANCE_TOLERANCE = 0.02, 0.25  # absolute, and relative
+
+
+def _corners(z: Floats, cov: Floats, wobble: Floats) -> Floats:
+    """The share of all pairs of boundaries. Two that nearly coincide give the rate a kink."""
+    i, j = np.nonzero(np.tri(len(cov), k=-1))
+    correlation = cov[i, j] / np.sqrt(cov[i, i]) / np.sqrt(cov[j, j])
+    gap, joint = z[i] - np.sign(correlation) * z[j], wobble[i] + wobble[j]
+    blur, nearer = 2 * abs(1 - abs(correlation)) + joint, np.minimum(z[i] ** 2, z[j] ** 2)
+    density = np.exp(-nearer / (2 + 2 * joint) - gap * gap / (2 * blur))
+    return (density * (correlation * joint) ** 2 / (blur * np.sqrt(blur))).sum(axis=0)
+
+
+def errors_hold(tolerance: float, design: Design, view: View, d2: Floats, shares: Floats) -> Real:
+    """`shares` has each block's part of the scores' limits, and then of their covariance."""
+    limits, cov = shares.sum(axis=0)[0] - view.log_odds, shares.sum(axis=0)[1:]
+    variance, first = np.einsum("ii...->i...", cov), np.einsum("ii...->i...", shares[0, 1:])
+    m, contrasts, _ = design.blocks[1]
+    spare, noise = (design.pooled_df - m)[:, None], view.size_reciprocal + 1 / view.own_size
+    z, clarity = limits / np.sqrt(variance), d2 / noise + 2 * (m * (1 + contrasts))[:, None]
+    # The first block's scale moves a boundary as far as the priors and contrasts have displaced it.
+    leverage = np.maximum((shares[0, 0] - limits * first / variance) ** 2, view.log_odds**2)
+    wobble = noise / 2 + 2 * leverage / variance / spare + (1 + z * z) * (1 / clarity + 2 / spare)
+    sides = np.exp(-z * z / (2 + 2 * wobble)) * wobble * wobble
+    remainder = sides.sum(axis=0) + _corners(z, cov, wobble)
+    return converged(ERRORS, tolerance, spare, clarity.min(axis=0), remainder).all(axis=1)
+
+
+def _boundary(xp: Functions, m: Real, n: Real, noise: Real, d2: Real, log_odds: Real) -> tuple:
+    """With m held fixed: z, the wobble, the drift, the further variables' inflation of d2, and the
+    density that the boundary meets."""
+    spare, length, lever = n - m + 1, xp.sqrt(d2), xp.abs(log_odds) / d2
+    wobble = (0.5 + lever) * (0.5 + lever) * noise + d2 * (1 / 8 + 2 * lever * lever) / spare
+    z, inflation = length / 2 - log_odds / length, (m - 1) * (noise / d2 + 1 / spare)
+    drift = length * (0.5 + lever) * inflation / 2
+    nearest = xp.maximum(xp.abs(z) - drift, 0.0)
+    return z, wobble, drift, inflation, xp.exp(-nearest * nearest / (2 + 2 * wobble))
+
+
+def _side(z: Real, wobble: Real, drift: Real, inflation: Real, density: Real) -> Real:
+    return density * (wobble * wobble + drift * (drift + inflation))
+
+
+def two_means_hold(xp: Functions, m: Real, n1: Real, n2: Real, d2: Real, log_odds: Real) -> Real:
+    n, noise = n1 + n2 - 2, 1 / n1 + 1 / n2
+    remainder = _side(*_boundary(xp, m, n, noise, d2, xp.abs(log_odds)))
+    return converged(MEANS, MEAN_TOLERANCE, n - m, d2 / noise + 2 * m, remainder)
+
+
+def rates_hold(design: Design, view: View, variances: Floats | None = None) -> tuple[Real, Real]:
+    """For all the means of a design, and for each actual, apparent and plug-in variance."""
+    m, n = design.blocks[0].n_variables[:, None], design.pooled_df[:, None]
+    d2, noise = np.einsum("ii...->i...", view.sigma), view.size_reciprocal + 1 / view.own_size
+    z, wobble, drift, inflation, density = parts = _boundary(ARRAYS, m, n, noise, d2, view.log_odds)
+    # Noise in the further variables tilts the boundaries, which rounds a kink off as well.
+    corners = _corners(z, view.sigma, wobble + 1 - d2 / (d2 + (m - 1) * noise))
+    clear = n - m, (d2 / noise + 2 * m).min(axis=0)
+    means = converged(MEANS, MEAN_TOLERANCE, *clear, _side(*parts).sum(axis=0) + corners)
+    means = means.all(axis=1, keepdims=True)
+    if variances is None:
+        return means, False
+    # A boundary's share of a variance is its wobble times its squared density, less its peak's 2π.
+    change = density**2 * wobble * (inflation + abs(z) * drift + (1 + z * z) * wobble)
+    left = (change.sum(axis=0) + corners * (corners + np.sqrt(2 * np.pi * variances))) / (2 * np.pi)
+    left[1] += (density * (drift + wobble)).sum(axis=0) / view.own_size / np.sqrt(2 * np.pi)
+    relative = np.where(left > 0, left / variances, 0 * variances**0.5)
+    return means, means & converged(VARIANCES, VARIANCE_TOLERANCE, *clear, relative)
