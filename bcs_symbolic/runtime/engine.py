@@ -72,7 +72,7 @@ def take(record: Any, rows: Any) -> Any:
     if isinstance(record, tuple | list):
         parts = [take(part, rows) for part in record]
         return getattr(record, "_make", tuple)(parts)
-    return record[rows] if np.ndim(record) else record
+    return record[rows] if getattr(record, "ndim", 0) else record
 
 
 class _Batch:
@@ -98,6 +98,8 @@ class _Batch:
     def run(self) -> Any:
         read, formula, solvers, _ = self.method
         run: Callable = lambda *x: formula(ARRAYS, *read(lambda *a, **k: None, *x))  # type: ignore[misc]  # noqa: E731
+        # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
+        np.empty(2**21)
         with np.errstate(all="ignore"):
             for start, shape, operands, missing in self._blocks(
                 solvers[0][1] if not formula else 0

@@ -7,6 +7,7 @@ refined until its gap from a coarser one is within the tolerance, so no accuracy
 import math
 
 import numpy as np
+from numpy.fft import fft
 
 from . import transforms
 from .arguments import unmet
@@ -15,7 +16,7 @@ from .designs import Block, Design
 from .engine import take
 from .functions import ARRAYS, SCALARS, Floats, Real
 from .scores import Score, clarity
-from .transforms import COMPLEX, Ray, log1p, stretches
+from .transforms import COMPLEX, GROUPS, Ray, log1p, nodes_in_stretch, stretches
 from .two_class import seen_from
 
 TOLERANCE, LEAST_TOLERANCE = 2e-4, 1e-9
@@ -53,19 +54,19 @@ def one_block(score: Score, tolerance: float, design: Design, population: Floats
     values = m, columns, d2, *seen_from(ARRAYS, design, population)
     pending = np.flatnonzero((present == 1) & (np.minimum(m, columns) == 1))
     levels = np.zeros((len(result), 3), int)  # of the nodes in h and in R, and of the path's length
-    levels[m == 1, 1] = -1
+    levels[m == 1] = 2, -1, 0
     while len(pending):
         _check_floor(tolerance)
         level = levels[pending[0]]
         rows = pending[(levels[pending] == level).all(axis=1)]
         digits = math.log(8 / tolerance)
-        nodes = round(2 * digits * 1.5 ** level[0]), 1 + round(digits * 1.5 ** (level[1] + 1))
-        nodes = nodes[0], nodes[1] if level[1] >= 0 else 1
+        across = nodes_in_stretch(digits, level[1]) if level[1] >= 0 else 1
+        nodes = round(2 * digits * 1.5 ** level[0]), across
         settled = np.ones(len(rows), bool)
         if math.prod(nodes) <= _MOST_NODES:
-            rows = rows[: max(1, 2**15 // math.prod(nodes))]
+            rows = rows[: max(1, 2**16 // math.prod(nodes))]
             value, errors = _one_block(score, digits, nodes, level[2], *take(values, rows))
-            settled = ~(errors > tolerance / 3).any(axis=1)
+            settled = ~(errors.sum(axis=1) > tolerance)
             result[rows[settled]] = value[settled].clip(0, 1)
             levels[rows] += errors > tolerance / 3
         pending = np.setdiff1d(pending, rows[settled], assume_unique=True)
@@ -76,22 +77,25 @@ def _one_block(
     score: Score, digits: float, nodes: tuple[int, int], longer: int, *design: Floats
 ) -> tuple[Floats, Floats]:
     """The value and its three errors. The axes are (designs, R, h), and h runs on a hyperbola."""
-    R, weights = stretches(design[0], design[1] * (design[3] + design[4] - 2), digits, nodes[1])
     m, columns, d2, n1, n2, log_odds = (x[:, None, None] for x in design)
     df, law = columns * (n1 + n2 - 2), (m * columns, d2, n1, n2)
+    R, weights = stretches(m[:, 0], df[:, 0], digits, nodes[1])
     shape, scale = (df - m + 1) / 2, 2 * log_odds / df
     mean, variance = score.spread(ARRAYS, R[..., None], *law)
     mean, variance = mean + shape * scale, variance + shape * scale**2
-    slope = np.tan(_lean(log_odds, mean, lambda side: -side * mean / np.sqrt(variance)))
-    unit = 2 / np.sqrt(variance + (mean * slope > 0) * mean**2 / 4)
+    drift = (mean / np.sqrt(variance))[:, :1]  # at the least R, where it is strongest
+    slope = np.tan(_lean(log_odds, drift, lambda side: -side * drift))
+    unit = 2 / np.sqrt(variance + (drift * slope > 0) * mean**2 / 4)
 
     def on_path(x: Floats, at: slice) -> tuple[np.ndarray, np.ndarray]:
-        sinh, cosh, lean = np.sinh(x), np.cosh(x), slope[:, at]
-        path = 1j * sinh - lean * sinh * sinh / (1 + cosh)
-        logarithm = score.transform(COMPLEX, unit[:, at] * path, R[:, at, None], *law)
+        """The logarithm of the transform, and dh / h over dx."""
+        sinh, cosh = np.sinh(x), np.cosh(x)
+        path = 1j * sinh - slope * sinh * sinh / (1 + cosh)
+        h = unit[:, at] * path
+        logarithm = score.transform(COMPLEX, h, R[:, at, None], *law)
         if log_odds.any():
-            logarithm -= shape * log1p(-scale * unit[:, at] * path)
-        return logarithm, (1j * cosh - lean * sinh) / path
+            logarithm -= shape * log1p(-scale * h)
+        return logarithm, (1j * cosh - slope * sinh) / path
 
     # The path ends where the transform, at the middle R, has fallen past the tolerance.
     probes = 1.2 ** np.arange(26)
@@ -99,12 +103,13 @@ def _one_block(
     end = 1.2 ** (1 + longer) * (alive * probes).max(axis=-1, keepdims=True, initial=1)
     steps = np.arange(nodes[0])
     logarithm, measure = on_path(end * np.maximum(steps / steps[-1], 1e-30), slice(None))
-    transform = np.exp(logarithm)
+    size = np.exp(logarithm.real)
+    integrand = size * abs(measure) * np.sin(logarithm.imag + np.angle(measure))
     rules = np.cos(np.outer(steps, [0, np.pi, 2.9]))
     rules[0] /= 2
-    sums = (transform * measure).imag @ rules * (end / steps[-1] / np.pi)
+    sums = integrand @ rules * (end / steps[-1] / np.pi)
     value, by_stretch = (weights * sums[..., 0]).sum(axis=-1)
-    errors = abs(sums[..., 1:]).max(axis=-1), abs(transform[..., -1])
+    errors = abs(sums[..., 1:]).max(axis=-1), size[..., -1]
     by_step, by_end = ((weights[0] * error).sum(axis=-1) for error in errors)
     return 0.5 - value, np.column_stack([by_step, abs(by_stretch), by_end])
 
@@ -121,53 +126,65 @@ def several_blocks(score: Score, tolerance: float, design: Design, population: F
     efforts = [
         0
         if plain or converged(TWO_CLASSES, tolerance, *clarity(SCALARS, [block], *sizes), 0)
-        else 256
+        else 4 * GROUPS
         for block, plain in zip(blocks, is_exact, strict=True)
     ]
-    digits = reach = math.log(16 / max(tolerance, LEAST_TOLERANCE))
+    allowed = max(tolerance, LEAST_TOLERANCE)
+    digits = reach = math.log(16 / allowed)
     lean, low, high = _extent(score, blocks, sizes, log_odds, reach)
-    step = math.pi * abs(lean) / (digits - 3)
+    step, parts = math.pi * abs(lean) / (digits - 4), {}
     while (count := (high - low) / step) * 32 < _MOST_NODES:
-        logs = low + step * np.arange(16 * math.ceil(count / 16))
-        ray = Ray(np.exp(logs + 1j * (math.pi / 2 + lean)), step)
-        parts = [
-            transforms.exact(score, block, sizes, ray, digits, effort)
-            if plain
-            else transforms.sampled(score, block, sizes, ray, digits, effort)
-            if effort
-            else transforms.by_series(score, block, sizes, ray)
-            for block, plain, effort in zip(blocks, is_exact, efforts, strict=True)
-        ]
-        factors = np.array(
-            [np.exp(log_odds * ray.h), *(part.rows[0] for part in parts), 1 + 0 * logs]
-        )
+        if not parts:
+            ray = Ray(low, step, 16 * math.ceil(count / 16), lean)
+        for i, (block, effort) in enumerate(zip(blocks, efforts, strict=True)):
+            if i not in parts:
+                kind = (
+                    transforms.exact
+                    if is_exact[i]
+                    else transforms.sampled
+                    if effort
+                    else transforms.by_series
+                )
+                parts[i] = kind(score, block, sizes, ray, digits, effort)
+        values = [parts[i].rows[0] for i in range(len(blocks))]
+        factors = np.array([np.exp(log_odds * ray.h), *values, np.ones(len(ray.h))])
         before, after = factors.cumprod(axis=0), factors[::-1].cumprod(axis=0)[::-1]
         total, weight = before[-1], step / math.pi
-        errors = [
-            weight * np.linalg.norm(part.rows[1:] @ (before[i] * after[i + 2]))
-            for i, part in enumerate(parts)
-        ]
-        allowed, worst = max(tolerance, LEAST_TOLERANCE), int(np.argmax(errors))
-        if abs(1 - total[0]) + abs(total[-1]) > allowed / 8:
-            low, high = _extent(score, blocks, sizes, log_odds, reach := 1.3 * reach)[1:]
-        elif ray.roughness(total) + max(part.roughness for part in parts) > allowed / 8:
-            step /= 1.5
-        elif not sum(errors) > 0.75 * tolerance:
+        errors = {
+            i: weight * np.linalg.norm((x.rows[1:] @ (before[i] * after[i + 2])).imag)
+            for i, x in parts.items()
+        }
+        roughness = max(
+            ray.roughness(fft(total[1:] - total[:-1], len(total))),
+            *(x.roughness for x in parts.values()),
+        )
+        error, worst = sum(errors.values()), max(errors, key=errors.__getitem__)
+        # What a convolution moves off one end of the grid returns at the other.
+        leak = abs(total[1] - total[0]) / step * (high - low) / 2
+        if leak + abs(1 - total[0]) + abs(total[-1]) > allowed / 4:
+            (_, low, high), parts = (
+                _extent(score, blocks, sizes, log_odds, reach := 1.3 * reach),
+                {},
+            )
+        elif roughness > allowed / 8:
+            step, parts = step / 1.5, {}
+        elif not error > 0.75 * tolerance:
             return np.clip([0.5 - lean / math.pi - weight * total.imag.sum()], 0, 1)
-        elif is_exact[worst]:
-            efforts[worst] += 1
         else:
-            efforts[worst] = _more_points(efforts[worst], sum(errors), tolerance)
+            effort = efforts[worst]
+            efforts[worst] = (
+                effort + 1 if is_exact[worst] else _more_points(effort, error, tolerance)
+            )
+            del parts[worst]
     return np.full(1, np.nan)
 
 
 def _more_points(points: int, error: float, tolerance: float) -> int:
-    """The error falls at least as the root of the points."""
-    if points >= 2**14 and tolerance < TOLERANCE:
-        least = 2 * error * math.sqrt(points / _MOST_POINTS)
-        if tolerance < least / 1.5 and points < _MOST_POINTS:
-            raise unmet(tolerance, min(least, TOLERANCE))
-    return 4 * points or 256
+    """The error falls as the root of the points. Past the limit, only the default is pursued."""
+    wanted = points * (error / tolerance / 0.6) ** 2
+    if tolerance < TOLERANCE and wanted > _MOST_POINTS and points >= 2**10:
+        raise unmet(tolerance, min(2 * tolerance * math.sqrt(wanted / _MOST_POINTS), TOLERANCE))
+    return math.ceil(min(wanted, 8 * points)) or 4 * GROUPS
 
 
 def _extent(

@@ -44,3 +44,31 @@ def extreme_design(rng: np.random.Generator) -> Arguments:
     d2 = 0 if rng.uniform() < 0.05 else _log_uniform(rng, 0.01, 1000)
     prior1 = 0.5 if rng.uniform() < 0.5 else 1 / (1 + np.exp(rng.normal() * rng.choice([0.5, 4])))
     return _design(rng, m, u, n1, n2, d2) | {"prior1": float(prior1)}
+
+
+def nearby_design(design: Arguments, rng: np.random.Generator) -> Arguments:
+    """A valid design with some of its numbers changed, by a little or by much."""
+    spread = rng.choice([0.03, 0.15, 0.7])
+
+    def moved(value: float) -> float:
+        return value * np.exp(spread * rng.normal()) if rng.uniform() < 0.4 else value
+
+    def count(name: str, least: int, most: int) -> int:
+        return int(np.clip(np.floor(moved(design[name]) + rng.uniform()), least, most))
+
+    n1 = count("n1", 1, 10**5)
+    n2 = count("n2", max(1, 3 - n1), 10**5)
+    m, u = count("n_variables", 1, n1 + n2 - 2), count("n_sites", 1, 10**4)
+    prior1 = design.get("prior1", 0.5)
+    odds = moved(prior1 / (1 - prior1)) ** moved(1.0)
+    return {
+        "n_variables": m,
+        "n_sites": u,
+        "n1": n1,
+        "n2": n2,
+        "d2_mean": float(moved(design["d2_mean"])),
+        "contrast_spectrum": [
+            float(moved(x)) for x in design["contrast_spectrum"][: min(m, u - 1)]
+        ],
+        "prior1": float(np.clip(odds / (1 + odds), 1e-12, 1 - 1e-12)),
+    }
