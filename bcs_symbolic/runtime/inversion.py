@@ -5,6 +5,7 @@ refined until its gap from a coarser one is within the tolerance, so no accuracy
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.fft import fft
@@ -16,12 +17,13 @@ from .designs import Block, Design
 from .engine import take
 from .functions import ARRAYS, SCALARS, Floats, Real
 from .scores import Score, clarity
-from .transforms import COMPLEX, GROUPS, Ray, log1p, nodes_in_stretch, stretches
+from .transforms import COMPLEX, GROUPS, Ray, Transform, log1p, nodes_in_stretch, stretches
 from .two_class import seen_from
 
 TOLERANCE, LEAST_TOLERANCE = 2e-4, 1e-9
 
 _MOST_NODES = 2**21  # of one design's grid; a design that needs more is left to the sampler
+_FIRST_POINTS = 4 * GROUPS
 _MOST_POINTS = 2**18  # sampled for one block, unless the default tolerance needs more
 
 
@@ -119,64 +121,50 @@ def several_blocks(score: Score, tolerance: float, design: Design, population: F
     design, population = take((design, population), 0)
     *sizes, log_odds = map(float, seen_from(SCALARS, design, population))
     blocks = [Block(float(m), float(r), [*map(float, x)]) for m, r, x in design.blocks if r]
-    is_exact = [min(block[:2]) == 1 for block in blocks]
-    if all(is_exact):
+    if all(map(transforms.is_exact, blocks)):
         _check_floor(tolerance)
-    # An exact block's effort is its level in R. Another's is its points, or 0 for its series.
-    efforts = [
-        0
-        if plain or converged(TWO_CLASSES, tolerance, *clarity(SCALARS, [block], *sizes), 0)
-        else 4 * GROUPS
-        for block, plain in zip(blocks, is_exact, strict=True)
-    ]
+    efforts = [_first_effort(block, sizes, tolerance) for block in blocks]
     allowed = max(tolerance, LEAST_TOLERANCE)
     digits = reach = math.log(16 / allowed)
-    lean, low, high = _extent(score, blocks, sizes, log_odds, reach)
-    step, parts = math.pi * abs(lean) / (digits - 4), {}
-    while (count := (high - low) / step) * 32 < _MOST_NODES:
-        if not parts:
-            ray = Ray(low, step, 16 * math.ceil(count / 16), lean)
-        for i, (block, effort) in enumerate(zip(blocks, efforts, strict=True)):
-            if i not in parts:
-                kind = (
-                    transforms.exact
-                    if is_exact[i]
-                    else transforms.sampled
-                    if effort
-                    else transforms.by_series
-                )
-                parts[i] = kind(score, block, sizes, ray, digits, effort)
-        values = [parts[i].rows[0] for i in range(len(blocks))]
-        factors = np.array([np.exp(log_odds * ray.h), *values, np.ones(len(ray.h))])
-        before, after = factors.cumprod(axis=0), factors[::-1].cumprod(axis=0)[::-1]
-        total, weight = before[-1], step / math.pi
-        errors = {
-            i: weight * np.linalg.norm((x.rows[1:] @ (before[i] * after[i + 2])).imag)
-            for i, x in parts.items()
-        }
-        roughness = max(
-            ray.roughness(fft(total[1:] - total[:-1], len(total))),
-            *(x.roughness for x in parts.values()),
-        )
-        error, worst = sum(errors.values()), max(errors, key=errors.__getitem__)
-        # What a convolution moves off one end of the grid returns at the other.
-        leak = abs(total[1] - total[0]) / step * (high - low) / 2
-        if leak + abs(1 - total[0]) + abs(total[-1]) > allowed / 4:
-            (_, low, high), parts = (
-                _extent(score, blocks, sizes, log_odds, reach := 1.3 * reach),
-                {},
-            )
-        elif roughness > allowed / 8:
-            step, parts = step / 1.5, {}
-        elif not error > 0.75 * tolerance:
-            return np.clip([0.5 - lean / math.pi - weight * total.imag.sum()], 0, 1)
-        else:
-            effort = efforts[worst]
-            efforts[worst] = (
-                effort + 1 if is_exact[worst] else _more_points(effort, error, tolerance)
-            )
-            del parts[worst]
-    return np.full(1, np.nan)
+    while True:
+        lean, low, high = _extent(score, blocks, sizes, log_odds, reach)
+        step = math.pi * abs(lean) / (digits - 3) * (digits / reach) ** 2
+        if not (count := (high - low) / step) < _MOST_NODES / 32:
+            return np.full(1, np.nan)
+        ray = Ray(low, step, 16 * math.ceil(count / 16), lean)
+        transform = partial(transforms.of_block, score, sizes, ray, digits)
+        parts = [*map(transform, blocks, efforts)]
+        while True:
+            total, errors, grid_error = _product(ray, log_odds, parts)
+            if not grid_error <= allowed / 4:
+                break
+            if not (error := sum(errors)) > 0.75 * tolerance:
+                return np.clip([0.5 - (lean + step * total.imag.sum()) / math.pi], 0, 1)
+            i = errors.index(max(errors))
+            exact = transforms.is_exact(blocks[i])
+            efforts[i] = efforts[i] + 1 if exact else _more_points(efforts[i], error, tolerance)
+            parts[i] = transform(blocks[i], efforts[i])
+        reach *= 1.2
+
+
+def _first_effort(block: Block, sizes: list[float], tolerance: float) -> int:
+    clear = converged(TWO_CLASSES, tolerance, *clarity(SCALARS, [block], *sizes), 0)
+    return 0 if clear or transforms.is_exact(block) else _FIRST_POINTS
+
+
+def _product(
+    ray: Ray, log_odds: float, parts: list[Transform]
+) -> tuple[np.ndarray, list[float], float]:
+    """The score's transform, and the error in its integral from each block and from the grid."""
+    factors = np.array([np.exp(log_odds * ray.h), *(x.rows[0] for x in parts), np.ones(len(ray.h))])
+    before, after = factors.cumprod(axis=0), factors[::-1].cumprod(axis=0)[::-1]
+    effects = ((x.rows[1:] @ (before[i] * after[i + 2])).imag for i, x in enumerate(parts))
+    errors = [ray.step / math.pi * math.sqrt(effect @ effect) for effect in effects]
+    total = before[-1]
+    roughness = ray.roughness(fft(total[1:] - total[:-1], len(total)))
+    # What a convolution moves off one end of the grid returns at the other, and shifts all of it.
+    ends = abs(1 - total[round(1 / ray.step)]) * ray.step * len(total) / 16 + abs(total[-1])
+    return total, errors, ends + max(roughness, *(x.roughness for x in parts))
 
 
 def _more_points(points: int, error: float, tolerance: float) -> int:
@@ -184,7 +172,7 @@ def _more_points(points: int, error: float, tolerance: float) -> int:
     wanted = points * (error / tolerance / 0.6) ** 2
     if tolerance < TOLERANCE and wanted > _MOST_POINTS and points >= 2**10:
         raise unmet(tolerance, min(2 * tolerance * math.sqrt(wanted / _MOST_POINTS), TOLERANCE))
-    return math.ceil(min(wanted, 8 * points)) or 4 * GROUPS
+    return math.ceil(min(wanted, 8 * points)) or _FIRST_POINTS
 
 
 def _extent(
@@ -204,10 +192,14 @@ def _extent(
         )
     )
     scale = abs(log_odds) + (gain * (abs(mean) + sd * np.sqrt(gain))).sum()
-    probes = np.arange(-2.0, 2 * digits + 30) - np.log(sd)
+    # Where a block's columns are averaged one by one, the last to die out has no signal.
+    law = np.where(m > 1, m, columns), d2 * (np.minimum(m, columns) == 1), *sizes
+    probes = (
+        np.arange(-2.0, 40 + min(2 * digits, 200)) - np.log(score.spread(ARRAYS, 1.0, *law)[1]) / 2
+    )
     alive = (
         score.transform(COMPLEX, np.exp(probes + 1j * (math.pi / 2 + lean)), 1.0, *law).real
         > -digits
     )
     high = (np.where(alive, probes, probes[:, :1]) - np.log(gain)).max() + 2
-    return lean, -math.log(scale) - (digits + 1) * (2 if (df == m).any() else 1), high
+    return lean, -math.log(scale) - (digits + 1.5) * (2 if (df == m).any() else 1), high

@@ -5,6 +5,7 @@ and R = 1 + chi2(m - 1) / chi2(df - m + 2). The generated transform is for given
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,12 @@ from numpy.fft import fft, ifft
 from numpy.polynomial import chebyshev, polynomial
 from scipy.special import gammaincinv, loggamma, ndtri
 
+from .convergence import STANDARD_ERRORS, TERM_RATIO
 from .designs import Block
 from .functions import ARRAYS, SCALARS, Floats, Functions, Real
 from .noise import lattice_points
 from .scores import Score, cumulant_terms
 
-STANDARD_ERRORS = 4  # that a sampled value is allowed
 GROUPS = 16  # of points, whose spread gives the standard error
 
 
@@ -104,7 +105,7 @@ def _given_gain(
     df: float,
     rows: float,
     d2: Real,
-    sizes: tuple,
+    sizes: Sequence[float],
     ray: Ray,
     digits: float,
     level: int,
@@ -115,8 +116,25 @@ def _given_gain(
     return weights @ np.exp(score.transform(COMPLEX, z, R[:, None], rows, d2, *sizes))
 
 
+def is_exact(block: Block) -> bool:
+    return min(block.n_variables, block.columns) == 1
+
+
+def of_block(
+    score: Score, sizes: Sequence[float], ray: Ray, digits: float, block: Block, effort: int
+) -> Transform:
+    """An exact block's `effort` is its level in R. Another's is its points, or 0 for its series."""
+    if is_exact(block):
+        return exact(score, block, sizes, ray, digits, effort)
+    return (
+        sampled(score, block, sizes, ray, digits, effort)
+        if effort
+        else by_series(score, block, sizes, ray)
+    )
+
+
 def exact(
-    score: Score, block: Block, sizes: tuple, ray: Ray, digits: float, level: int
+    score: Score, block: Block, sizes: Sequence[float], ray: Ray, digits: float, level: int
 ) -> Transform:
     """A block with one column, or with one variable, whose columns then act as its rows."""
     m, columns, spectrum = block
@@ -125,19 +143,23 @@ def exact(
     return ray.averaged(values, df - m + 1)
 
 
-def by_series(score: Score, block: Block, sizes: tuple, ray: Ray, *effort: float) -> Transform:
+def by_series(score: Score, block: Block, sizes: Sequence[float], ray: Ray) -> Transform:
     """A block whose own series converges, though the whole design's may not."""
     orders = cumulant_terms(SCALARS, score, 3, block, *sizes)
     limit, *changes = (polynomial.polyval(ray.h, [0, *terms]) for terms in orders)
     first, second, third = score.exponential(ARRAYS, *changes)
     rows = np.exp(limit) * np.array(
-        [1 + first + second + third, *np.outer([2, 2j], third), *np.outer([0.2, 0.2j], second)]
+        [
+            1 + first + second + third,
+            *np.outer([2, 2j], third),
+            *np.outer([2, 2j], TERM_RATIO * second),
+        ]
     )
     return Transform(np.nan_to_num(rows), 0.0)
 
 
 def sampled(
-    score: Score, block: Block, sizes: tuple, ray: Ray, digits: float, points: int
+    score: Score, block: Block, sizes: Sequence[float], ray: Ray, digits: float, points: int
 ) -> Transform:
     """Several columns, which are independent given the covariance estimate.
 
@@ -157,10 +179,10 @@ def sampled(
     slopes = np.nan_to_num(copies[:, None] * product / alone[:, 0])
     # The interaction is of second order, and needs the transform to be alive.
     live = np.flatnonzero(np.minimum(abs(1 - product) ** 2, abs(product)) > math.exp(-digits - 1))
-    live = slice(live[0], live[-1] + 1)
+    live = slice(live.min(initial=len(product) - 1), live.max(initial=0) + 1)
     rng, groups = np.random.default_rng(0), np.zeros((GROUPS, len(ray.h)), complex)
     most = 2**21 // max(len(d2) * len(ray.h), int(m) ** 2)
-    size = 2 ** int(math.log2(max(1, min(points, most, 2**14) // GROUPS)))
+    size = 2 ** int(math.log2(max(2, min(points, most, 2**14) // GROUPS)))
     for _ in range(rounds := math.ceil(points / GROUPS / size)):
         gains, shares = _spectra(rng, int(m), df, signal, size)
         noise, signals = _logarithms(
@@ -186,7 +208,12 @@ def _mean_exponential(logarithm: np.ndarray) -> np.ndarray:
 
 
 def _logarithms(
-    score: Score, gains: Floats, shares: Floats, sizes: tuple, h: np.ndarray, digits: float
+    score: Score,
+    gains: Floats,
+    shares: Floats,
+    sizes: Sequence[float],
+    h: np.ndarray,
+    digits: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A column's log transform without signal, and what each signal adds, as sums over the gains.
 

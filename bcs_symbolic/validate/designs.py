@@ -46,6 +46,16 @@ def extreme_design(rng: np.random.Generator) -> Arguments:
     return _design(rng, m, u, n1, n2, d2) | {"prior1": float(prior1)}
 
 
+def offset_design(rng: np.random.Generator) -> Arguments:
+    """One huge class or many sites push the score far out, where only a heavy tail is left."""
+    n1, n2 = int(_log_uniform(rng, 1, 30)), int(_log_uniform(rng, 20, 2000))
+    m = max(1, n1 + n2 - 2 - int(_log_uniform(rng, 1, n1 + n2)))
+    u = int(_log_uniform(rng, 1, 300))
+    offset = m * u * (1 / n1 - 1 / n2)
+    design = _design(rng, m, u, n1, n2, abs(offset) * rng.choice([0, _log_uniform(rng, 0.3, 3)]))
+    return design | {"prior1": float(rng.choice([0.5, n1 / (n1 + n2), rng.uniform()]))}
+
+
 def nearby_design(design: Arguments, rng: np.random.Generator) -> Arguments:
     """A valid design with some of its numbers changed, by a little or by much."""
     spread = rng.choice([0.03, 0.15, 0.7])

@@ -1,16 +1,18 @@
 """The two-class evaluators against simulation."""
 
-import warnings
 from itertools import groupby
 
 import numpy as np
 
-from bcs_evaluators import ExpansionWarning, published, two_level
+from bcs_evaluators import published, two_level
 from bcs_symbolic.papers.tables import read_table
 from bcs_symbolic.simulate import exact_error
 
-from .designs import extreme_design, ordinary_design
+from .climb import climb
+from .designs import Arguments, extreme_design, nearby_design, offset_design, ordinary_design
 from .report import Report, Settings
+
+TOLERANCE = 2e-4  # that `two_level.epmc` promises
 
 # Our arguments, and their columns in the paper's tables.
 _COLUMNS = {"n_variables": "m", "n_sites": "u", "n1": "n1", "n2": "n2", "d2_mean": "d2"}
@@ -28,15 +30,15 @@ def paper_designs(settings: Settings) -> Report:
         errors |= {"simulated": simulated.mean, "standard_error": simulated.standard_error}
         records.append(design | {name: float(value) for name, value in errors.items()})
 
-    def miss(record: dict, source: str = "printed") -> float:
+    def gap(record: dict, source: str = "printed") -> float:
         return abs(record[source] - record["simulated"])
 
     def sizes(record: dict) -> tuple[int, int]:
         return record["n1"] + record["n2"], record["n1"]
 
-    worst = [max(group, key=miss) for _, group in groupby(sorted(records, key=sizes), sizes)]
+    worst = [max(group, key=gap) for _, group in groupby(sorted(records, key=sizes), sizes)]
     printed_misses, misses = (
-        [miss(r, source) for r in records] for source in ("printed", "derived")
+        [gap(r, source) for r in records] for source in ("printed", "derived")
     )
     return Report(
         "Roy and Pavlenko's designs: the printed formula's worst for each pair of sizes",
@@ -49,45 +51,47 @@ def paper_designs(settings: Settings) -> Report:
         f"On all {len(records)} designs the printed formula misses by up to "
         f"{max(printed_misses):.4f} ({np.mean(printed_misses):.4f} on average), and the derived "
         f"one by up to {max(misses):.5f} ({np.mean(misses):.5f}).",
-        bool(np.max(misses) <= 0.0015 and np.mean(misses) <= 0.0001),
+        bool(np.max(misses) <= TOLERANCE + 4 * 3e-5 and np.mean(misses) <= 5e-5),
         records,
     )
 
 
+def miss(design: Arguments) -> float:
+    """How far the default is from the value at a fifth of its tolerance, by stricter methods."""
+    return float(abs(two_level.epmc(**design) - two_level.epmc(**design, tolerance=TOLERANCE / 5)))
+
+
 def random_designs(settings: Settings) -> Report:
-    """`two_level.epmc` on ordinary and extreme designs: how often it answers, and how well."""
+    """`two_level.epmc` on ordinary and extreme designs, and on a climb from the worst of them."""
     rng = np.random.default_rng(settings.seed)
-    kinds = {"ordinary": ordinary_design, "extreme": extreme_design}
-    records: list[dict] = []
-    for kind in settings.track([kind for kind in kinds for _ in range(settings.designs)]):
-        design = kinds[kind](rng)
-        with warnings.catch_warnings(action="ignore", category=ExpansionWarning):
-            derived = float(two_level.epmc(**design))
-        record = design | {"kind": kind, "derived": None, "simulated": None}
-        if not np.isnan(derived):
-            simulated = exact_error(**design, tolerance=2e-4, seed=settings.seed + len(records))
-            record |= {"derived": derived, "simulated": float(simulated.mean)}
-        records.append(record)
-    misses = {
-        kind: [
-            abs(r["derived"] - r["simulated"])
-            for r in records
-            if r["kind"] == kind and r["derived"] is not None
-        ]
-        for kind in kinds
+    kinds = {"ordinary": ordinary_design, "extreme": extreme_design, "structured": offset_design}
+    found = {
+        kind: [(design := draw(rng), miss(design)) for _ in settings.track(range(settings.designs))]
+        for kind, draw in kinds.items()
     }
-    shares = {kind: len(misses[kind]) / settings.designs for kind in kinds}
-    largest = {kind: max(misses[kind], default=0) for kind in kinds}
-    # The share is itself an estimate, so allow it three standard errors.
-    least_share = 0.95 - 3 * np.sqrt(0.95 * 0.05 / settings.designs)
+    worst = {kind: sorted(pairs, key=lambda pair: -pair[1]) for kind, pairs in found.items()}
+    starts = [design for pairs in worst.values() for design, _ in pairs[: 1 + len(pairs) // 100]]
+    climbed = [
+        climb(start, miss, nearby_design, rng, min(settings.designs, 100))
+        for start in settings.track(starts)
+    ]
+    worst["climbed"] = sorted(climbed, key=lambda pair: -pair[1])
+    rows, records, passed = [], [], True
+    for kind, pairs in worst.items():
+        # The worst of each kind also meets a check that shares nothing with the evaluator.
+        design, largest = pairs[0]
+        simulated = exact_error(**design, tolerance=1e-4, seed=settings.seed)
+        gap = abs(two_level.epmc(**design) - simulated.mean)
+        passed &= bool(np.max([x for _, x in pairs]) <= 0.8 * TOLERANCE)
+        passed &= bool(gap <= TOLERANCE + 4 * simulated.standard_error)
+        rows.append([kind, str(len(pairs)), f"{largest:.6f}", f"{gap:.5f}"])
+        records += [design | {"kind": kind, "miss": size} for design, size in pairs]
     return Report(
         "Random two-class designs",
-        ["kind", "designs", "answered", "largest miss"],
-        [
-            [kind, str(settings.designs), f"{shares[kind]:.1%}", f"{largest[kind]:.4f}"]
-            for kind in kinds
-        ],
-        "An answer must be within 0.005, and 95% of ordinary designs must get one.",
-        bool(max(largest.values()) <= 0.005 and shares["ordinary"] >= least_share),
+        ["kind", "designs", "largest miss", "that design against simulation"],
+        rows,
+        f"Every design must get an answer within {TOLERANCE}. A miss is from the value at a fifth "
+        "of that tolerance, and the simulations have a standard error of 0.0001.",
+        passed,
         records,
     )

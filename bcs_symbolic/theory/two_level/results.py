@@ -7,7 +7,7 @@ import sympy as sp
 from bcs_symbolic.notation.two_level import E
 from bcs_symbolic.theory.results import Chapter, Equation, Result
 
-from . import expansion, moments, score, series, structure
+from . import expansion, moments, score, series, structure, transform
 
 _MOMENTS = {
     "mean_u": r"\mathrm{E}\,U",
@@ -89,6 +89,23 @@ def _series() -> list[Equation]:
     ]
 
 
+def _transform() -> list[Equation]:
+    found = transform.transform()
+    laws = [
+        Equation(f"{symbol}{suffix}", sp.latex(symbol) + mark, value)
+        for target, suffix, mark in [("error", "", ""), ("auc", " for the AUC", r"^{\mathrm{AUC}}")]
+        for symbol, value in transform.row_law(target).items()
+    ]
+    P, Q = sp.symbols("P Q")
+    value = sp.exp(transform.Transform(P, Q).logarithm)
+    return [
+        Equation("transform", r"\mathrm{E}\,e^{hT}", value),
+        Equation("P", "P", found.P),
+        Equation("Q", "Q", found.Q),
+        *laws,
+    ]
+
+
 def _epmc(order: int) -> list[Equation]:
     return [Equation("EPMC", r"\mathrm{EPMC}", series.epmc(order))]
 
@@ -152,6 +169,15 @@ _RESULTS = {
         "The Bayes error",
         r"The error of population 1 with known parameters, where $D^2 = D_1^2 + D_{-1}^2$.",
         lambda: [Equation("error", r"\mathrm{OPMC}", moments.bayes_error())],
+    ),
+    "transform": Result(
+        "The exact law of one column's score",
+        r"The score is $T = w^T X d$, and each row of $(w, d)$ is normal with the mean "
+        r"$(a, b)\delta_i$ and the covariance $C$. This is its transform at $z = gh$, given the "
+        r"independent $g = \nu/\chi^2_{\nu - m + 1}$ and "
+        r"$R = 1 + \chi^2_{m - 1}/\chi^2_{\nu - m + 2}$, for $\nu$ degrees of freedom. "
+        r"The error is $P(T + \lambda < 0)$, and the AUC $P(T > 0)$.",
+        _transform,
     ),
     "series": Result(
         "The series for the expected error",

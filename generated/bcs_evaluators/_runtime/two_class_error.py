@@ -11,10 +11,11 @@ import numpy as np
 
 from . import inversion
 from .arguments import checked_order, checked_tolerance
-from .convergence import TWO_CLASSES, converged
-from .designs import Design
-from .engine import Method, Progress, evaluate
-from .functions import Functions, Real
+from .convergence import TERM_RATIO, TWO_CLASSES, converged
+from .designs import Block, Design
+from .engine import Method, Progress, evaluate, take
+from .functions import Floats, Functions, Real
+from .sampler import expected_errors
 from .scores import Score, clarity, cumulant_terms
 from .two_class import seen_from
 
@@ -38,14 +39,27 @@ def _partial_sum(score: Score, order: int, xp: Functions, design: Design, popula
 def series(score: Score, tolerance: float, xp: Functions, design: Design, population: Real) -> Real:
     """The series of order 3 where it has plainly converged, and NaN elsewhere."""
     z, first, second, third = _terms(score, 3, xp, design, population)
-    density = xp.density(z)
-    value = xp.minimum(xp.maximum(xp.ndtr(z) + density * (first + second + third), 0.0), 1.0)
-    remainder = density * xp.maximum(abs(third), abs(second) / 10)
+    value = xp.minimum(xp.maximum(xp.ndtr(z) + xp.density(z) * (first + second + third), 0.0), 1.0)
+    # Far out, `first` is -z/2 times the variance of z over training sets, which widens the tail.
+    reach = xp.density(z / xp.sqrt(1 + 2 * abs(first) / xp.maximum(abs(z), 1.0)))
+    remainder = reach * xp.maximum(abs(third), TERM_RATIO * abs(second))
     holds = converged(TWO_CLASSES, tolerance, *clarity(xp, design.blocks, *design.sizes), remainder)
     return xp.where(holds, value, xp.nan)
 
 
-def method(score: Score, read: Callable, order: Any, tolerance: Any) -> Method:
+def _by_sampler(tolerance: float, design: Design, population: Floats) -> Floats:
+    """The last resort, where offsets of thousands of standard deviations defeat every grid."""
+    (sizes, priors, blocks), population = take((design, population), 0)
+    roots = [np.diag(np.sqrt([x for x in block.signal if x > 0])) for block in blocks]
+    means = [
+        Block(int(m), int(r), np.array([0 * x, x]))
+        for (m, r, _), x in zip(blocks, roots, strict=True)
+        if r
+    ]
+    return expected_errors(Design(sizes, priors, means), tolerance)[0][[int(population) - 1]]
+
+
+def method(score: Score, read: Callable, order: Any, tolerance: Any, has_threshold: bool) -> Method:
     tolerance = checked_tolerance(tolerance, order, inversion.TOLERANCE)
     if order is not None:
         return Method(
@@ -54,6 +68,7 @@ def method(score: Score, read: Callable, order: Any, tolerance: Any) -> Method:
     solvers = [
         (partial(inversion.one_block, score, tolerance), 256),
         (partial(inversion.several_blocks, score, tolerance), 1),
+        *[(partial(_by_sampler, tolerance), 1)] * has_threshold,
     ]
     return Method(read, partial(series, score, tolerance), solvers)
 
@@ -68,7 +83,7 @@ def epmc(
     **design: Any,
 ) -> Any:
     read, inputs = reader(**design)
-    return evaluate(method(score, read, order, tolerance), inputs, progress)
+    return evaluate(method(score, read, order, tolerance, "prior1" in design), inputs, progress)
 
 
 def auc(score: Score, reader: Callable, **arguments: Any) -> Any:
