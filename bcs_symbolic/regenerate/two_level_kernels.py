@@ -90,7 +90,7 @@ def needed_df() -> dict[str, int]:
 
 def _moments_kernel() -> Kernel:
     # Without columns every term has a zero factor, and q need only keep off the poles.
-    spare = sp.Piecewise((r * (n - lost_df()) - m, r > 0), (max(needed_df().values()), True))
+    spare = sp.Piecewise((r * (n - lost_df()) - m, r >= 1), (max(needed_df().values()), True))
     steps, results = {q: spare}, {}
     for name, moment in moments.exact_moments().items():
         value = sp.Symbol(f"{name}_value")

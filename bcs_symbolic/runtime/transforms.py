@@ -13,7 +13,7 @@ from numpy.fft import fft, ifft
 from numpy.polynomial import chebyshev, polynomial
 from scipy.special import gammaincinv, loggamma, ndtri
 
-from .convergence import STANDARD_ERRORS, TERM_RATIO
+from .convergence import SKEWNESS, STANDARD_ERRORS, TERM_RATIO
 from .designs import Block
 from .functions import ARRAYS, SCALARS, Floats, Functions, Real
 from .noise import lattice_points
@@ -193,7 +193,8 @@ def sampled(
             logarithm = noise + signals[j - 1] if j else noise
             groups[:, live] -= slopes[j, live] * (_mean_exponential(logarithm) - alone[j, 0, live])
     mean = groups.mean(axis=0) / rounds
-    doubts = STANDARD_ERRORS * (groups / rounds - mean) / math.sqrt(GROUPS * (GROUPS - 1))
+    allowance = STANDARD_ERRORS * (1 + SKEWNESS / math.sqrt(rounds * size * GROUPS))
+    doubts = allowance * (groups / rounds - mean) / math.sqrt(GROUPS * (GROUPS - 1))
     by_stretch = (slopes * alone[:, 1]).sum(axis=0)
     rows, own = ray.averaged(np.vstack([product + mean, by_stretch, doubts]), m * df)
     return Transform(rows, max(own, roughness.max()))

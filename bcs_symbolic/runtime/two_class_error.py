@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import inversion
-from .arguments import checked_order, checked_tolerance
+from .arguments import checked_order, checked_tolerance, unmet
 from .convergence import TERM_RATIO, TWO_CLASSES, converged
 from .designs import Block, Design
 from .engine import Method, Progress, evaluate, take
@@ -58,8 +58,9 @@ def _by_sampler(tolerance: float, design: Design, population: Floats) -> Floats:
     return expected_errors(Design(sizes, priors, means), tolerance)[0][[int(population) - 1]]
 
 
-def method(score: Score, read: Callable, order: Any, tolerance: Any, has_threshold: bool) -> Method:
-    tolerance = checked_tolerance(tolerance, order, inversion.TOLERANCE)
+def method(
+    score: Score, read: Callable, order: Any, tolerance: float, has_threshold: bool
+) -> Method:
     if order is not None:
         return Method(
             read, partial(_partial_sum, score, checked_order(order, len(score.terms) - 1))
@@ -82,7 +83,13 @@ def epmc(
     **design: Any,
 ) -> Any:
     read, inputs = reader(**design)
-    return evaluate(method(score, read, order, tolerance, "prior1" in design), inputs, progress)
+    tolerance = checked_tolerance(tolerance, order, inversion.TOLERANCE)
+    # A tolerance below the floor is tried at the floor, to find whether even that can be met.
+    feasible = max(tolerance, inversion.LEAST_TOLERANCE)
+    result = evaluate(method(score, read, order, feasible, "prior1" in design), inputs, progress)
+    if tolerance < feasible:
+        raise unmet(tolerance, feasible)
+    return result
 
 
 def auc(score: Score, reader: Callable, **arguments: Any) -> Any:

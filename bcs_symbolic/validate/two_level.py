@@ -58,7 +58,11 @@ def paper_designs(settings: Settings) -> Report:
 
 def miss(design: Arguments) -> float:
     """How far the default is from the value at a fifth of its tolerance, by stricter methods."""
-    return float(abs(two_level.epmc(**design) - two_level.epmc(**design, tolerance=TOLERANCE / 5)))
+    try:
+        finer = two_level.epmc(**design, tolerance=TOLERANCE / 5)
+    except ValueError as refusal:  # which ends with the least tolerance that can be met
+        finer = two_level.epmc(**design, tolerance=float(str(refusal).split()[-1]))
+    return float(abs(two_level.epmc(**design) - finer))
 
 
 def random_designs(settings: Settings) -> Report:

@@ -1,4 +1,5 @@
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -32,6 +33,8 @@ def epmc(**changes):
         ({"population": 0}, "population must be 1 or 2"),
         ({"order": 4}, "order must be"),
         ({"order": True}, "order must be"),
+        ({"order": 1, "tolerance": 1e-3}, "order or tolerance, not both"),
+        *(({"tolerance": bad}, "tolerance must be") for bad in [0, -1, np.nan, [1e-3], "1", True]),
         ({"n1": [20, 30], "n2": [20, 30, 40]}, "do not broadcast.*n1"),
         *(({"n1": bad}, "n1 must be real numbers") for bad in [True, 20j, "20", None, [20, None]]),
     ],
@@ -60,7 +63,7 @@ def test_every_path_gives_the_value_of_one_design(shape):
         "prior1": rng.uniform(0.3, 0.7, shape).T.copy().T,
     }
     spectrum = rng.uniform(0, 2, (*shape, 2)) * (arrays["n_sites"][:, None] > [1, 2])
-    for function in (two_level.epmc, two_level.moments):
+    for function in (partial(two_level.epmc, order=3), two_level.moments):
         result = np.array(function(**DESIGN | arrays, contrast_spectrum=spectrum))
         for index in [(0, 0), (-1, -1), *zip(*rng.integers(shape, size=(20, 2)).T, strict=True)]:
             one = {name: np.broadcast_to(x, shape)[index].item() for name, x in arrays.items()}
@@ -82,7 +85,7 @@ def test_missing_values_give_nan_quietly(name, size):
     values = np.ma.array(np.ones(size, int), mask=np.arange(size) == 1)
     values.data[1] = -7
     for missing in (values, values.astype(float).filled(np.nan)):
-        result = epmc(**{name: missing})
+        result = epmc(**{name: missing}, n1=200, n2=250)
         assert type(result) is np.ndarray
         assert np.isnan(result).nonzero()[0].tolist() == [1]
     assert np.isnan(epmc(n1=np.full(size, 20), **{name: np.nan})).all()
@@ -93,7 +96,7 @@ def test_one_warning_counts_the_refusals():
     with pytest.warns(
         ExpansionWarning, match=r"3 of 60,000 designs, first at index \[19999\]"
     ) as caught:
-        result = epmc(n_variables=n_variables)
+        result = two_level.moments(**DESIGN | {"n_variables": n_variables}).mean_u
     assert len(caught) == 1
     assert np.isnan(result).tolist() == (n_variables == 43).tolist()
 

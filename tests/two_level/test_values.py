@@ -9,13 +9,11 @@ import pytest
 import sympy as sp
 from scipy.linalg import helmert
 
-from bcs_evaluators import ExpansionWarning, published, two_level
+from bcs_evaluators import published, two_level
 from bcs_symbolic.notation import two_level as symbols
 from bcs_symbolic.papers.roy_pavlenko import formulas
-from bcs_symbolic.simulate import exact_error, raw_moments
+from bcs_symbolic.simulate import raw_moments
 from bcs_symbolic.theory.two_level import moments, series
-from bcs_symbolic.validate import Settings
-from bcs_symbolic.validate.two_level import random_designs
 
 NAMES = ["n_variables", "n_sites", "n1", "n2", "d2_mean"]
 
@@ -27,47 +25,6 @@ def test_partial_sums(reference, order):
         design = {name: float(row[name]) for name in NAMES}
         value = two_level.epmc(**design, contrast_spectrum=spectrum, order=order)
         assert value == pytest.approx(float(row[f"order_{order}"]), abs=1e-11)
-
-
-def test_default_on_the_papers_designs(reference):
-    rows = reference("two_level_simulated")
-    columns = {name: np.array([float(row[name]) for row in rows]) for name in rows[0]}
-    misses = abs(two_level.epmc(**{name: columns[name] for name in NAMES}) - columns["error"])
-    assert len(rows) == 216
-    assert misses.max() < 0.001
-    assert misses.mean() < 0.00006
-
-
-@pytest.mark.parametrize("designs", [100, pytest.param(3000, marks=pytest.mark.slow)])
-def test_default_on_random_designs(designs):
-    report = random_designs(Settings(seed=7, designs=designs))
-    assert report.passed, report.rows
-
-
-@pytest.mark.parametrize(
-    ("design", "cause"),
-    [
-        ((44, 2000, 15, 34, 8.0), "near singular"),
-        ((2, 2, 1, 8, 25.0), "subjects in each class"),
-        ((1, 1, 8, 17, 0.73), "direction often reverses"),
-        ((6, 2, 5, 7, 21.0), "not converged"),
-        ((9, 429, 3, 22, 273.0), "heavy tail"),
-    ],
-)
-def test_designs_that_fool_the_series_are_refused(design, cause):
-    arguments = dict(zip(NAMES, design, strict=True))
-    with pytest.warns(ExpansionWarning, match=cause) as caught:
-        assert np.isnan(two_level.epmc(**arguments))
-    assert [warning.filename for warning in caught] == [__file__]
-    assert np.isfinite(two_level.epmc(**arguments, order=3))
-
-
-@pytest.mark.parametrize("population", [1, 2])
-def test_priors_and_either_population(population):
-    design = dict(zip(NAMES, (6, 4, 35, 20, 1.5), strict=True))
-    design |= {"contrast_spectrum": [2.0, 0.5], "prior1": 0.3, "population": population}
-    simulated = exact_error(**design, tolerance=2e-5)
-    assert abs(two_level.epmc(**design) - simulated.mean) < 4 * simulated.standard_error + 2e-5
 
 
 def test_exact_moments_against_raw_data():

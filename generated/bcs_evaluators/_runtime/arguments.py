@@ -93,6 +93,6 @@ def unmet(tolerance: float, least: float) -> ValueError:
     """The least tolerance is rounded up to one digit, so that asking for it succeeds."""
     unit = 10.0 ** math.floor(math.log10(least))
     return ValueError(
-        f"tolerance={tolerance:g} cannot be met on this design; the least that can is "
+        f"a tolerance of {tolerance:g} or less cannot be met on this design; the least that can is "
         f"{math.ceil(least / unit - 1e-9) * unit:.0e}"
     )

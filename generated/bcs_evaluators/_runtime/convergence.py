@@ -21,6 +21,7 @@ class Limits(NamedTuple):
 
 TWO_CLASSES = Limits(spare_df=1.8, signal_to_noise=4.7, margin=4.0)
 TERM_RATIO = 0.1  # the term of order 3 can vanish by accident, so it counts as this much of order 2
+SKEWNESS = 12.0  # of the columns' interaction; a standard error from N points may be short by 12/√N
 
 # The sampler's bound on its own error.
 STANDARD_ERRORS = 4.5

@@ -38,11 +38,6 @@ def _lean(log_odds: Real, drift: Real, against: Real) -> Real:
     return side / np.maximum(8 / np.pi, against(side))
 
 
-def _check_floor(tolerance: float) -> None:
-    if tolerance < LEAST_TOLERANCE:
-        raise unmet(tolerance, LEAST_TOLERANCE)
-
-
 def one_block(score: Score, tolerance: float, design: Design, population: Floats) -> Floats:
     """Designs that are one block with an exact law; NaN for the others.
 
@@ -59,7 +54,6 @@ def one_block(score: Score, tolerance: float, design: Design, population: Floats
     levels = np.zeros((len(result), 3), int)  # of the nodes in h and in R, and of the path's length
     levels[m == 1] = 2, -1, 0
     while len(pending):
-        _check_floor(tolerance)
         level = levels[pending[0]]
         rows = pending[(levels[pending] == level).all(axis=1)]
         digits = math.log(8 / tolerance)
@@ -122,11 +116,8 @@ def several_blocks(score: Score, tolerance: float, design: Design, population: F
     design, population = take((design, population), 0)
     *sizes, log_odds = map(float, seen_from(SCALARS, design, population))
     blocks = [Block(float(m), float(r), [*map(float, x)]) for m, r, x in design.blocks if r]
-    if all(map(transforms.is_exact, blocks)):
-        _check_floor(tolerance)
     efforts = [_first_effort(block, sizes, tolerance) for block in blocks]
-    allowed = max(tolerance, LEAST_TOLERANCE)
-    digits = reach = math.log(16 / allowed)
+    digits = reach = math.log(16 / tolerance)
     while True:
         lean, low, high = _extent(score, blocks, sizes, log_odds, reach)
         step = math.pi * abs(lean) / (digits - 3) * (digits / reach) ** 2
@@ -137,7 +128,7 @@ def several_blocks(score: Score, tolerance: float, design: Design, population: F
         parts = [*map(transform, blocks, efforts)]
         while True:
             total, errors, grid_error = _product(ray, log_odds, parts)
-            if not grid_error <= allowed / 4:
+            if not grid_error <= tolerance / 4:
                 break
             if not (error := sum(errors)) > 0.75 * tolerance:
                 return np.clip([0.5 - (lean + step * total.imag.sum()) / math.pi], 0, 1)
@@ -195,7 +186,9 @@ def _extent(
     scale = abs(log_odds) + (gain * (abs(mean) + sd * np.sqrt(gain))).sum()
     # Where a block's columns are averaged one by one, the last to die out has no signal.
     law = np.where(m > 1, m, columns), d2 * (np.minimum(m, columns) == 1), *sizes
-    probes = np.arange(-2.0, 40 + min(2 * digits, 200)) - np.log(score.spread(ARRAYS, 1.0, *law)[1]) / 2
+    probes = (
+        np.arange(-2.0, 40 + min(2 * digits, 200)) - np.log(score.spread(ARRAYS, 1.0, *law)[1]) / 2
+    )
     alive = (
         score.transform(COMPLEX, np.exp(probes + 1j * (math.pi / 2 + lean)), 1.0, *law).real
         > -digits
