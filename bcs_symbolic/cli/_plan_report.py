@@ -7,6 +7,8 @@ from rich.table import Table
 
 from bcs_symbolic.cli._tables import table
 
+_SOURCES = {"series": "the series", "integral": "the law of the score", "simulate": "simulation"}
+
 
 def show(report: dict[str, Any]) -> None:
     console = Console(highlight=False, markup=False)
@@ -19,10 +21,10 @@ def show(report: dict[str, Any]) -> None:
     ]
     console.print("{}, {} at {}, the {} rule".format(*counts, report["rule"]), style="bold")
     console.print(_errors(report))
-    source = "the series" if report["method"] == "series" else "simulation"
-    console.print(
-        f"Expected errors are from {source}, within {max(report['uncertainty'], 1e-4):.4f}."
-    )
+    if report["auc"] is not None:
+        console.print(f"The expected AUC is {report['auc']:.4f}.")
+    source = _SOURCES[report["method"]]
+    console.print(f"Expected errors are from {source}, within {report['uncertainty']:.4f}.")
     if report["target_chance"] is not None:
         chance = report["target_chance"]
         console.print(f"The trained rule meets the target with chance {chance:.3f}.")

@@ -128,10 +128,10 @@ class Request:
         return design, self._report(design) | _cost_report(design, options)
 
     def _report(self, design: Design) -> dict[str, Any]:
-        error = planning.expected_error(design, **self._how)
         seen, chance = design.under(self.rule), None
+        error = planning.expected_error(seen, n_jobs=self.jobs)
         if self._limits is not None and (self.sizes or self.assurance):
-            chance = planning.target_chance(design, target=self._limits, **self._how).mean
+            chance = planning.target_chance(seen, target=self._limits, n_jobs=self.jobs).mean
         return {
             "rule": self.rule,
             "n_variables": design.n_variables,
@@ -140,6 +140,7 @@ class Request:
             "priors": design.priors,
             "per_class": error.per_class.tolist(),
             "overall": error.overall,
+            "auc": error.auc,
             "uncertainty": error.uncertainty,
             "method": error.method,
             "bayes_per_class": seen.bayes_per_class.tolist(),

@@ -132,7 +132,7 @@ class _Batch:
                 if (rank := array.ndim - argument.axes) or operands[i] is None:
                     axes = zip(index[len(index) - rank :], array.shape, strict=False)
                     own = tuple(s if size != 1 else slice(0, 1) for s, size in axes)
-                    operands[i], gaps[i] = _checked(argument, array[(*own, ...)], own)
+                    operands[i], gaps[i] = checked(argument, array[(*own, ...)], own)
             shape = tuple(len(range(size)[s]) for s, size in zip(index, self.shape, strict=True))
             missing: Any = False
             for gap in gaps:
@@ -212,7 +212,7 @@ def _gathered(argument: Argument, operand: Real, shape: tuple, rows: np.ndarray)
     return np.broadcast_to(operand, shape + own)[np.unravel_index(rows, shape)]
 
 
-def _checked(argument: Argument, block: np.ndarray, index: tuple[slice, ...]) -> tuple[Real, Any]:
+def checked(argument: Argument, block: np.ndarray, index: tuple[slice, ...]) -> tuple[Real, Any]:
     """The block as float64, and the designs in which it is missing (False if none)."""
     floats = as_floats(block)
     fractions = argument.whole and block.dtype.kind == "f" and np.floor(floats) != floats

@@ -1,11 +1,19 @@
 """Argument checks that the simulators share."""
 
+import math
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bcs_symbolic.runtime.designs import MOST_CLASSES, ROUNDING
+from bcs_symbolic.runtime import arguments, designs
+from bcs_symbolic.runtime.designs import MOST_CLASSES
+from bcs_symbolic.runtime.engine import checked
 
 Array = NDArray[np.float64]
+
+_SIZES = arguments.count("sizes", axes=1)
+_PRIORS = arguments.Argument("priors", "positive", math.ulp(0), axes=1)
 
 
 def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Array:
@@ -40,33 +48,29 @@ def classes(
     if count < 2:
         raise ValueError(f"there must be at least two classes, got {count}")
     whole("the number of classes", count, most=MOST_CLASSES)
-    sizes = np.array(
-        [whole("sizes", size, most=1e15) for size in real("sizes", sizes, 1)], dtype=float
-    )
+    sizes = real("sizes", sizes, 1)
     priors = np.full(count, 1 / count) if priors is None else real("priors", priors, 1)
-    for name, values in (("sizes", sizes), ("priors", priors)):
+    for argument, values in (_SIZES, sizes), (_PRIORS, priors):
         if len(values) != count:
-            raise ValueError(f"{name} must have one entry for each of the {count} classes")
-    if priors.min() <= 0 or abs(priors.sum() - 1) > count * ROUNDING:
-        raise ValueError(f"priors must be positive and sum to 1, got {priors.tolist()}")
-    if sizes.sum() - count < dimension:
-        raise ValueError(
-            f"the sizes sum to {sizes.sum():.0f}, but {count} classes in {dimension} variables "
-            f"need {dimension + count} subjects for an invertible covariance estimate"
-        )
-    return sizes, priors
+            raise ValueError(f"{argument.name} must have one entry for each of the {count} classes")
+        checked(argument, values, ())
+
+    def require(bad: bool, message: str, **values: Any) -> None:
+        advice = f". {dimension} variables need {dimension + count} subjects" * ("m" in values)
+        arguments.require(bad, message + advice, **values)
+
+    block = designs.Block(dimension, 1, ())
+    designs.check_classes(require, designs.Design(sizes.tolist(), priors.tolist(), [block]))
+    # Priors typed to six digits are rescaled; those that sum to 1 already keep every bit.
+    return sizes, priors / round(priors.sum(), 12)
 
 
 def contrast_spectrum(value: ArrayLike, m: int, u: int) -> Array:
     """The positive eigenvalues of a contrast signal that m variables at u sites can carry."""
     spectrum = real("contrast_spectrum", value, 1, 0)
-    spectrum = spectrum[spectrum > 0]
-    if len(spectrum) > min(m, u - 1):
-        raise ValueError(
-            f"contrast_spectrum has {len(spectrum)} positive eigenvalues, but at most "
-            f"min(n_variables, n_sites - 1) = {min(m, u - 1)} are possible"
-        )
-    return spectrum
+    block = designs.Block(m, u - 1, spectrum)
+    designs.check_spectrum(arguments.require, block, "contrast_spectrum", "n_sites - 1")
+    return spectrum[spectrum > 0]
 
 
 def class_means(value: ArrayLike) -> Array:

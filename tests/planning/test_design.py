@@ -48,6 +48,11 @@ def test_a_design_is_frozen_and_copies_exactly():
     assert np.array_equal(copy.contrast_signal, design.contrast_signal)
 
 
+def test_priors_typed_to_six_digits_are_rescaled():
+    design = Design.from_population(**POPULATION, priors=[0.333333] * 3)
+    assert design.priors == pytest.approx([1 / 3] * 3, abs=1e-12)
+
+
 def test_repr():
     assert repr(Design.two_class(**TWO, contrast_spectrum=[1, 0.5])) == (
         "Design(n_variables=3, n_sites=3, sizes=(5, 6), priors=(0.5, 0.5), d2=2.5)"
@@ -102,7 +107,8 @@ def test_a_study_is_the_population_that_it_describes():
         ({"sizes": (9, 12)}, "sizes must have one entry for each"),
         ({"sizes": (1, 1, 2)}, "need 5 subjects"),
         ({"sizes": (9, 2.5, 7)}, "sizes must be a whole number"),
-        ({"priors": (0.5, 0.5, 0.5)}, "priors must be positive and sum to 1"),
+        ({"priors": (0.5, 0.5, 0.5)}, "priors must sum to 1"),
+        ({"priors": (0.5, 0.5, 0)}, "priors must be positive"),
     ],
 )
 def test_bad_populations_are_refused_by_name(change, message):
@@ -117,7 +123,7 @@ def test_bad_populations_are_refused_by_name(change, message):
         ({"n_variables": True}, "n_variables must be real"),
         ({"n_sites": 1, "d2_contrast": 1}, "d2_contrast must be zero"),
         ({"d2_contrast": 1, "contrast_spectrum": [1]}, "not both"),
-        ({"contrast_spectrum": [1, 1, 1]}, "3 positive eigenvalues"),
+        ({"contrast_spectrum": [1, 1, 1]}, "more non-zero eigenvalues"),
     ],
 )
 def test_bad_two_class_designs_are_refused_by_name(change, message):

@@ -5,9 +5,11 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
+from bcs_evaluators import two_level
 from bcs_symbolic import Design, Study, expected_error
-from bcs_symbolic.applied.planning import simulator
+from bcs_symbolic.applied.planning import work
 from bcs_symbolic.simulate import class_errors, raw_error
 
 
@@ -74,16 +76,16 @@ def test_each_rule_agrees_with_raw_data(rule, sizes):
         (two(20, 2000, (60, 50), 8, 300), "series"),
         (equidistant(3, 5, 1, 40), "series"),
         (equidistant(5, 10, 3, 50), "series"),
-        (two(10, 4, (6, 6), 2, 1), "simulate"),
-        (two(1, 1, (1, 2), 1), "simulate"),
-        (two(2, 1, (30, 10), 0), "simulate"),
-        (two(1, 1, (2, 2), 1e5), "simulate"),
+        (two(10, 4, (6, 6), 2, 1), "integral"),
+        (two(1, 1, (1, 2), 1), "integral"),
+        (two(2, 1, (30, 10), 0), "integral"),
+        (two(1, 1, (2, 2), 1e5), "integral"),
         # Designs whose last terms are small although the series is off.
-        (two(44, 2000, (15, 34), 8, 8), "simulate"),
-        (two(50, 3, (76, 1), 0, 390), "simulate"),
-        (two(5, 261, (27, 6), 58), "simulate"),
-        (two(3, 1, (55, 51), 0.2, priors=(0.417, 0.583)), "simulate"),
-        (two(2, 5, (14, 15), 3, priors=(1e-4, 1 - 1e-4)), "simulate"),
+        (two(44, 2000, (15, 34), 8, 8), "integral"),
+        (two(50, 3, (76, 1), 0, 390), "integral"),
+        (two(5, 261, (27, 6), 58), "integral"),
+        (two(3, 1, (55, 51), 0.2, priors=(0.417, 0.583)), "integral"),
+        (two(2, 5, (14, 15), 3, priors=(1e-4, 1 - 1e-4)), "integral"),
         (Design(n_variables=1, sizes=[120] * 3, mean_signal=[[0], [0.1], [1.5]]), "simulate"),
     ],
     ids=repr,
@@ -94,6 +96,44 @@ def test_auto_is_within_its_uncertainty(design, method):
     assert answer.method == method
     assert miss <= answer.uncertainty + 3 * noise
     assert answer.uncertainty <= 0.001
+
+
+def test_the_series_on_request_carries_its_measured_miss():
+    design = two(5, 1, (12, 12), 2)
+    assert expected_error(design).method == "integral"
+    answer = expected_error(design, method="series")
+    exact = two_level.epmc(n_variables=5, n1=12, n2=12, d2_mean=2, tolerance=1e-9)
+    assert answer.method == "series"
+    assert 0 < abs(answer.overall - exact) <= answer.uncertainty <= 0.001
+
+
+@pytest.mark.parametrize(
+    "design", [two(44, 2000, (15, 34), 8, 8), two(1, 1, (1, 2), 1), equidistant(9, 8, 1, 900)]
+)
+def test_a_wrong_or_absent_series_is_refused(design):
+    with pytest.raises(ValueError, match="series cannot be trusted"):
+        expected_error(design, method="series")
+
+
+@pytest.mark.parametrize("priors", [(0.3, 0.7), (0.7, 0.3)])
+def test_simulation_on_request_agrees_with_the_evaluator(priors):
+    design = two(4, 2, (9, 5), 2, 1, priors)
+    auto, simulated = expected_error(design), expected_error(design, method="simulate")
+    assert simulated.method == "simulate"
+    assert (
+        abs(auto.per_class - simulated.per_class).max() < auto.uncertainty + simulated.uncertainty
+    )
+
+
+def test_the_auc_agrees_with_rules_trained_on_raw_data():
+    rng, runs, centres = np.random.default_rng(0), 20_000, np.outer([0, 1.5], np.eye(3)[0])
+    data = [rng.normal(size=(runs, n, 3)) + c for n, c in zip((9, 5), centres, strict=True)]
+    residuals = np.hstack([x - x.mean(axis=1, keepdims=True) for x in data])
+    gaps = data[1].mean(axis=1) - data[0].mean(axis=1)
+    weights = np.linalg.solve(residuals.mT @ residuals, gaps[..., None])[..., 0]
+    areas = ndtr(weights @ centres[1] / np.linalg.norm(weights, axis=1) / 2**0.5)
+    answer = expected_error(two(3, 4, (9, 5), 2.25, 5, (0.8, 0.2)), rule="constant")
+    assert answer.auc == pytest.approx(areas.mean(), abs=4 * areas.std() / runs**0.5)
 
 
 def test_classes_that_coincide_are_told_apart_by_chance():
@@ -113,16 +153,16 @@ def test_extreme_numbers_give_a_vanishing_error(design):
     assert expected_error(design).overall == pytest.approx(0, abs=1e-9)
 
 
-def test_the_answer_depends_on_neither_the_call_nor_the_workers():
+@pytest.mark.parametrize("method", ["auto", "simulate"])
+def test_the_answer_depends_on_neither_the_call_nor_the_workers(method):
     design = two(4, 3, (4, 3), 2, 1)
-    answers = [expected_error(design, n_jobs=n_jobs) for n_jobs in (None, None, 2)]
+    answers = [expected_error(design, method=method, n_jobs=jobs) for jobs in (None, None, 2)]
     assert len({(*answer.per_class, answer.uncertainty) for answer in answers}) == 1
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"method": "series"}, "series cannot be trusted"),
         ({"method": "exact"}, "method must be one of"),
         ({"rule": "lda"}, "rule must be one of"),
         ({"rule": "flat"}, "needs 42 subjects"),
@@ -140,9 +180,9 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
     stream.isatty = lambda: terminal
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(simulator, "_PATIENCE", 0)
-    expected_error(two(2, 1, (3, 3), 2))
-    assert ("Simulating 6 subjects" in stream.getvalue()) == terminal
+    monkeypatch.setattr(work, "_PATIENCE", 0)
+    expected_error(two(2, 1, (3, 3), 2), method="simulate")
+    assert ("Computing errors" in stream.getvalue()) == terminal
 
 
 def test_planning_loads_no_heavy_library():

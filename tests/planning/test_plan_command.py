@@ -30,6 +30,8 @@ def test_the_table_gives_each_class_and_the_overall_error():
     assert rows[3][:4] == ["1", "30", "0.5", f"{answer.per_class[0]:.4f}"]
     assert rows[4][:4] == ["2", "10", "0.5", f"{answer.per_class[1]:.4f}"]
     assert rows[5][:3] == ["overall", "40", f"{answer.overall:.4f}"]
+    assert rows[6][-3:] == ["AUC", "is", f"{answer.auc:.4f}."]
+    assert report("--sites 4 --correlation 0.3 --sizes 30,10")["auc"] == answer.auc
 
 
 def test_sample_size_in_a_planners_terms():
@@ -48,7 +50,9 @@ def test_class_targets_with_assurance():
 
 
 def test_lists_set_the_number_of_classes():
-    assert len(report("--sizes 60,60,60")["per_class"]) == 3
+    found = report("--sizes 60,60,60")
+    assert len(found["per_class"]) == 3
+    assert found["auc"] is None
 
 
 def test_costs_choose_the_sites():

@@ -172,7 +172,7 @@ RAW = population(2, 3, 2)[0] | {"sizes": (3, 3)}
         (exact_error, TWO | {"n2": True}, "n2 must be real"),
         (exact_error, TWO | {"d2_mean": -1}, "d2_mean must be at least 0"),
         (exact_error, TWO | {"d2_mean": np.nan}, "d2_mean must be real and finite"),
-        (exact_error, TWO | {"contrast_spectrum": [1, 1]}, "contrast_spectrum has 2"),
+        (exact_error, TWO | {"contrast_spectrum": [1, 1]}, "contrast_spectrum has more"),
         (exact_error, TWO | {"prior1": 1}, "prior1"),
         (exact_error, TWO | {"population": 3}, "population"),
         (exact_error, TWO | {"tolerance": 0}, "tolerance"),

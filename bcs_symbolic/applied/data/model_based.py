@@ -14,13 +14,14 @@ from bcs_symbolic.applied.data.distances import (
     squared_distances,
 )
 from bcs_symbolic.applied.data.rule import Rule
-from bcs_symbolic.applied.planning import series
+from bcs_symbolic.applied.planning import expected as planned
 from bcs_symbolic.applied.planning.design import Design
 from bcs_symbolic.simulate import actual_errors
 
 _SPARE_DF = 8  # n - k - m; with fewer, the de-biased distances are too heavy-tailed to use
 FIRST_ORDER = 0.2  # the largest m / (n - k) for corrections that hold m fixed
 _RUNS = 1024
+_MANY_CLASS_TOLERANCE = 0.005  # far inside the interval, which the noise in the distances sets
 _STEP = 0.1  # of the differences, in standard errors
 _TINY = 1e-9  # the evaluators do not resolve smaller errors
 
@@ -77,9 +78,10 @@ def debiased(rule: Rule) -> Estimate:
     signal = Signal.of(rule)
     design = signal.design()
     actual = _actual_errors(design)
-    expected, bound = series.errors(design, rule.sizes.astype(float))
-    if not np.isfinite(bound):  # the series cannot vouch for itself
-        expected = actual[:, :-1].mean(axis=0)
+    within = planned.tolerance(design) if design.n_classes == 2 else _MANY_CLASS_TOLERANCE
+    expected = planned.errors(design, rule.sizes, tolerance=within)
+    # The probit needs the size of a small error, which an absolute tolerance does not give.
+    expected = np.where(expected > within, expected, actual[:, :-1].mean(axis=0))
     shift, variance = _delta_method(signal)
     centre = _probit(np.append(expected, expected @ rule.priors)) + shift
     # E Φ(z + noise) = Φ(z / sqrt(1 + variance)), which the stretch undoes to first order.

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from bcs_symbolic.applied.planning.design import Design
 from bcs_symbolic.applied.planning.goal import Goal
-from bcs_symbolic.applied.planning.simulator import Simulator
 from bcs_symbolic.applied.planning.sizing import UnreachableTargetError, smallest_design
+from bcs_symbolic.applied.planning.work import working
 from bcs_symbolic.simulate import checks
 
 MOST_SITES = 500  # each number of sites costs a search for the sample size
@@ -88,10 +88,10 @@ def cheapest(
     if per_subject + per_site == 0:
         raise ValueError("subject_cost and site_cost must not both be zero")
     options, refusal = [], ""
-    with Simulator(n_jobs) as simulator:
+    with working(n_jobs) as work:
         for design in designs:
             try:
-                sized = smallest_design(design, goal, rule, simulator)
+                sized = smallest_design(design, goal, rule, work)
             except UnreachableTargetError as error:
                 refusal = f"even with {design.n_sites} sites, {error}"
             else:

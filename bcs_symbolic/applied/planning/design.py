@@ -1,8 +1,8 @@
 """A study's design: its shape, its sizes, and the class means in whitened coordinates."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -111,13 +111,16 @@ class Design:
         _, u, m = means.shape
         between, within = checks.block_covariances(sigma0, sigma1, m, u)
         shifts = means - means[0]
+        # A reflection of the sites gives orthonormal contrasts without a u x u matrix.
+        steps = shifts[:, 1:] - shifts[:, :1]
+        contrasts = steps - steps.sum(axis=1, keepdims=True) / (u + np.sqrt(u))
         return cls(
             n_variables=m,
             n_sites=u,
             sizes=sizes,
             priors=priors,
             mean_signal=_whitened(np.sqrt(u) * shifts.mean(axis=1), between),
-            contrast_signal=_whitened(_helmert_contrasts(shifts), within),
+            contrast_signal=_whitened(contrasts, within),
         )
 
     @property
@@ -141,8 +144,9 @@ class Design:
 
     def with_sizes(self, sizes: ArrayLike) -> "Design":
         """The same population, with other numbers of training subjects."""
-        changes: dict[str, Any] = {"sizes": sizes}
-        return replace(self, **changes)
+        counts, _ = checks.classes(self.n_classes, sizes, self.priors, self.n_variables)
+        vars(resized := copy(self)).update(sizes=tuple(map(int, counts)))
+        return resized
 
     def rule_dimension(self, rule: str) -> int:
         """The order of the covariance matrix that a rule inverts."""
@@ -182,6 +186,12 @@ class Design:
         )
 
 
+def checked_design(design: Design) -> Design:
+    if not isinstance(design, Design):
+        raise ValueError(f"design must be a Design, got {type(design).__name__}")
+    return design
+
+
 def squared_distances(points: Array) -> Array:
     return np.array([((points - point) ** 2).sum(axis=1) for point in points])
 
@@ -200,13 +210,6 @@ def _stored(signal: Array) -> Array:
 def _read_only(array: Array) -> Array:
     array.flags.writeable = False
     return array
-
-
-def _helmert_contrasts(values: Array) -> Array:
-    """The u - 1 Helmert contrasts of (k, u, m), without forming the u x u matrix."""
-    steps = values - values[:, :1]
-    j = np.arange(1.0, values.shape[1])[:, None]
-    return (steps.cumsum(axis=1)[:, :-1] - j * steps[:, 1:]) / np.sqrt(j * (j + 1))
 
 
 def _whitened(values: Array, covariance: Array) -> Array:

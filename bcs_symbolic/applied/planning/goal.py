@@ -1,12 +1,18 @@
 """What a study must achieve."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bcs_symbolic.simulate import checks
+from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.applied.planning.work import Work
+from bcs_symbolic.simulate import actual_errors, checks
 from bcs_symbolic.simulate.checks import Array
+
+
+def assurance_runs(design: Design) -> int:
+    return 2**16 if design.n_classes == 2 else 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +37,14 @@ class Goal:
             raise ValueError(f"assurance must be a chance from 0.001 to 0.999, got {assurance}")
         return cls(limits.reshape(-1), None if assurance is None else float(assurance))
 
-    def limited(self, values: Array) -> Array:
-        """Of values (..., k + 1), each class's and then the overall one, those that have limits."""
-        return values[..., -1:] if len(self.limits) == 1 else values[..., :-1]
+    def excess(self, errors: Array, priors: ArrayLike) -> Array:
+        """Over each limit, for class errors (..., k)."""
+        return (errors if len(self.limits) > 1 else (errors @ priors)[..., None]) - self.limits
 
-    def excess(self, errors: Array) -> Array:
-        return self.limited(errors) - self.limits
+    def trained_excess(self, design: Design, runs: int, work: Work) -> Array:
+        """The largest excess of each of so many simulated rules."""
+        errors = actual_errors(**asdict(design), runs=runs, **work)
+        return self.excess(errors[:, :-1], design.priors).max(axis=1)
 
     def __str__(self) -> str:
         limits = ", ".join(f"{limit:g}" for limit in self.limits)

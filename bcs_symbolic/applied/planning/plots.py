@@ -7,19 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bcs_symbolic.applied.extra import require
-from bcs_symbolic.applied.planning import series
-from bcs_symbolic.applied.planning.allocation import Allocation
-from bcs_symbolic.applied.planning.design import Design
-from bcs_symbolic.applied.planning.expected import checked_design
+from bcs_symbolic.applied.planning import expected
+from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
+from bcs_symbolic.applied.planning.design import Design, checked_design
 from bcs_symbolic.applied.planning.goal import Goal
-from bcs_symbolic.applied.planning.simulator import Simulator
+from bcs_symbolic.applied.planning.work import Work, working
 from bcs_symbolic.simulate.checks import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_VISIBLE = 0.004  # the series is drawn wherever its bound is this small
+_VISIBLE = 0.005  # the tolerance of what is drawn
 _REACH = 4  # plots run from this many times fewer subjects than the design's to as many times more
 
 
@@ -42,8 +41,8 @@ def learning_curve(
     figure, seen = new_figure(), checked_design(design).under(rule)
     limits = [] if target is None else Goal.read(target, None, design.n_classes).limits.tolist()
     sizes = _sizes_around(seen, 40)
-    with Simulator(n_jobs) as simulator:
-        errors = _sketch(design, rule, sizes, simulator)
+    with working(n_jobs) as work:
+        errors = _sketch(design, rule, sizes, work)
     axes, totals = figure.subplots(), sizes.sum(axis=1)
     axes.plot(totals, errors @ design.priors, color="black", linewidth=2.5, label="overall")
     for index, column in enumerate(errors.T):
@@ -78,8 +77,8 @@ def site_map(
     if len(sites) < 2 or min(np.diff(sites)) <= 0:
         raise ValueError(f"the map needs two or more increasing numbers of sites, got {sites}")
     sizes = _sizes_around(checked_design(design), 20)
-    with Simulator(n_jobs) as simulator:
-        errors = np.array([_sketch(x, rule, sizes, simulator) @ x.priors for x in alternatives])
+    with working(n_jobs) as work:
+        errors = np.array([_sketch(x, rule, sizes, work) @ x.priors for x in alternatives])
     axes, grid = figure.subplots(), (sizes.sum(axis=1), sites, np.ma.masked_invalid(errors))
     filled = axes.contourf(*grid, levels=12, cmap="YlGnBu")
     figure.colorbar(filled, label="expected overall error")
@@ -100,21 +99,18 @@ def site_map(
 
 
 def _sizes_around(design: Design, count: int) -> Array:
-    allocation, own = Allocation(design.sizes), min(design.sizes)
-    least = max(allocation.first_step(design.n_variables), own // _REACH)
-    steps = np.geomspace(least, _REACH * own, count).round()
-    return allocation.sizes(np.union1d(steps, [own]))
+    own = min(design.sizes)
+    least = max(first_step(design.sizes, design.n_variables), own // _REACH)
+    return sizes_at(design.sizes, np.union1d(np.geomspace(least, _REACH * own, count).round(), own))
 
 
-def _sketch(design: Design, rule: str, sizes: Array, simulator: Simulator) -> Array:
+def _sketch(design: Design, rule: str, sizes: Array, work: Work) -> Array:
     """Class errors good enough to draw, for sizes (points, k); NaN where the rule has too few."""
     errors = np.full(sizes.shape, np.nan)
-    valid = np.flatnonzero(sizes.sum(axis=1) - design.n_classes >= design.rule_dimension(rule))
-    if len(valid):
+    valid = sizes.sum(axis=1) - design.n_classes >= design.rule_dimension(rule)
+    if valid.any():
         seen = design.under(rule, sizes[-1])
-        errors[valid], bounds = series.errors(seen, sizes[valid])
-        for index in valid[bounds > _VISIBLE]:
-            errors[index] = next(simulator.pilots(seen.with_sizes(sizes[index]))).mean[:-1]
+        errors[valid] = expected.errors(seen, sizes[valid], work["progress"], tolerance=_VISIBLE)
     return errors
 
 

@@ -1,70 +1,107 @@
-"""The first step at which a curve meets its goal, where the curve need not be monotone.
+"""The first step of an allocation that meets a goal, where the errors need not be monotone.
 
 The steps are covered by a ladder, dense where the covariance estimate is near singular. The gap
 between two rungs is skipped only if some limit stays exceeded all through it, allowing for a dip
-as steep as the fall before it. Any other gap is divided, down to single steps.
+as steep as the fall before it. Any other gap is halved, down to single steps.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import bdtr, ndtri
 
-from bcs_symbolic.applied.planning import series
-from bcs_symbolic.applied.planning.curve import Curve
+from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
+from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.applied.planning.expected import errors, tolerance
+from bcs_symbolic.applied.planning.goal import Goal, assurance_runs
+from bcs_symbolic.applied.planning.work import Work
 from bcs_symbolic.simulate.checks import Array
 
-_RUNG_RATIO = 1.25
+_LARGEST_CLASS, _RUNG_RATIO = 10**9, 1.25
+_ROUGH, _ROUGH_RUNS = 0.02, (2**9, 2**12)  # a first look's tolerance, or its trained rules
 
 
-def first_step_meeting(curve: Curve) -> int | None:
-    start = curve.allocation.first_step(curve.design.n_variables)
-    rungs = [start]
-    while rungs[-1] < curve.allocation.last_step:
-        rungs.append(start + 1 + int(_RUNG_RATIO * (rungs[-1] - start)))
-    return start if curve[start].meets else _scan(curve, rungs, np.zeros(1))
+class Point(NamedTuple):
+    """The excess over each limit. A rough one has a `doubt`, too small to change the verdict."""
+
+    step: int
+    excess: Array
+    doubt: float = 0.0
 
 
-def _scan(curve: Curve, steps: Sequence[int], fall: Array) -> int | None:
-    """Search after `steps[0]`, into which the excess was falling by `fall` a step."""
-    batch = _batch(curve)
-    for index, (low, high) in enumerate(pairwise(steps)):
-        if index % batch == 0:
-            curve.prepare(steps[index + 1 : index + 1 + batch])
-        if high - low == 1:
-            if curve[high].meets:
-                return high
-        elif _may_meet(curve, low, high, fall):
-            pieces = batch if curve[low].by_series and curve[high].by_series else 2
-            inner = np.linspace(low, high, min(pieces, high - low) + 1).round().astype(int)
-            if (found := _scan(curve, inner.tolist(), fall)) is not None:
-                return found
-        fall = np.maximum(curve[low].excess - curve[high].excess, 0) / (high - low)
-    return None
+class Search(NamedTuple):
+    """The free rule on `design`'s population, at sizes in the ratio `shares`."""
 
+    design: Design
+    shares: tuple[int, ...]
+    goal: Goal
+    work: Work
 
-def _batch(curve: Curve) -> int:
-    """As many steps as the series takes in about twice the time of one."""
-    return 128 if curve.design.n_classes == 2 else 16
+    def run(self) -> int | None:
+        return self._scan(self._ladder(), np.zeros(1))
 
+    def _ladder(self) -> Iterator[Point]:
+        step = start = first_step(self.shares, self.design.n_variables)
+        yield (rung := Point(start - 1, np.ones(1)))  # too few subjects to train a rule
+        while rung.step * max(self.shares) < _LARGEST_CLASS * min(self.shares) or step == start:
+            yield (rung := self._point(step, abs(rung.excess.max())))
+            step = start + 1 + int(_RUNG_RATIO * (step - start))
 
-def _may_meet(curve: Curve, low: int, high: int, fall: Array) -> bool:
-    left, right = curve[low], curve[high]
-    least = np.minimum(left.excess - left.doubt - fall * (high - low), right.excess - right.doubt)
-    # Where the method changes, the computed curve can jump by the series' error.
-    jump = series.TRUSTED * (left.by_series != right.by_series)
-    return bool(least.max() <= jump + _wobble(curve, low))
+    def _scan(self, points: Iterable[Point], fall: Array) -> int | None:
+        """Search after the first point, into which the excess was falling by `fall` a step."""
+        for left, right in pairwise(points):
+            width = right.step - left.step
+            least = np.minimum(left.excess - left.doubt - fall * width, right.excess - right.doubt)
+            if width == 1 and right.excess.max() <= 0:
+                return right.step
+            if width > 1 and least.max() <= self._wobble(left.step):
+                gap = abs((left.excess + right.excess).max()) / 2
+                middle = self._point(left.step + width // 2, gap)
+                if found := self._scan([left, middle, right], fall):
+                    return found
+            fall = np.maximum(left.excess - right.excess, 0) / width
+        return None
 
+    def _point(self, step: int, gap: float) -> Point:
+        """Close in from a guess at the `gap`, until the verdict must be `expected_error`'s."""
+        if self.goal.assurance:
+            return self._assured(step, self.goal.assurance)
+        while (doubt := min(gap / 4, _ROUGH)) > tolerance(self.design):
+            excess = self._excess(step, doubt)
+            if (gap := abs(excess.max())) > 2 * doubt:
+                return Point(step, excess, doubt)
+        return Point(step, self._excess(step, tolerance(self.design)))
 
-def _wobble(curve: Curve, step: int) -> float:
-    """The most by which rounding the sizes moves an error, from this step on.
+    def _excess(self, step: int, within: float) -> Array:
+        sizes = sizes_at(self.shares, step)
+        values = errors(self.design, sizes, self.work["progress"], tolerance=within)
+        return self.goal.excess(values, self.design.priors)
 
-    One subject shifts a score by m u / (2 n^2), in a score variance of at least d2 + m u / n.
-    """
-    if not curve.allocation.rounds:
-        return 0.0
-    design, limits = curve.design, curve.goal.limits
-    noise = design.n_variables * design.n_sites / step
-    closest = np.sort(design.d2, axis=1)[:, 1].min()
-    density = min(0.4, 10 * limits[limits < 1].max())
-    return density * noise / step / (closest + noise) ** 0.5
+    def _assured(self, step: int, level: float) -> Point:
+        """The excess that a share `level` of trained rules stay within."""
+        design = self.design.with_sizes(sizes_at(self.shares, step))
+        for runs in *_ROUGH_RUNS, assurance_runs(design):
+            worst = np.sort(self.goal.trained_excess(design, runs, self.work))
+            worst = np.pad(worst, 1, constant_values=(-np.inf, np.inf))
+            # The true quantile falls beyond each of these order statistics once in a million.
+            below = bdtr(np.arange(runs + 1), runs, level)
+            low, high = worst[np.searchsorted(below, [1e-6, 1 - 1e-6]) + np.array([0, 1])]
+            middle = worst[[int(np.ceil(level * runs))]]
+            if runs in _ROUGH_RUNS and (low > 0 or high <= 0):
+                return Point(step, middle, middle[0] - low)
+        return Point(step, middle)
+
+    def _wobble(self, step: int) -> float:
+        """The most by which rounding the sizes moves an error near its limit, from this step on.
+
+        A subject in each of two classes shifts a score by m u / n^2, whose variance is at least
+        d2 + m u / n.
+        """
+        if not any(share % min(self.shares) for share in self.shares):
+            return 0.0
+        noise, limits = self.design.n_variables * self.design.n_sites / step, self.goal.limits
+        closest = np.sort(self.design.d2, axis=1)[:, 1].min()
+        density = np.exp(-(ndtri(min(limits[limits < 1].max(), 0.5)) ** 2) / 2) / np.sqrt(2 * np.pi)
+        return density * noise / step / (closest + noise) ** 0.5

@@ -1,15 +1,12 @@
 """The smallest study that meets a target, and the chance that a study meets it."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from bcs_symbolic.applied.planning.allocation import Allocation
-from bcs_symbolic.applied.planning.curve import Curve, assurance_runs
-from bcs_symbolic.applied.planning.design import Design
-from bcs_symbolic.applied.planning.expected import checked_design
-from bcs_symbolic.applied.planning.goal import Goal
-from bcs_symbolic.applied.planning.search import first_step_meeting
-from bcs_symbolic.applied.planning.simulator import Simulator
+from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
+from bcs_symbolic.applied.planning.design import Design, checked_design
+from bcs_symbolic.applied.planning.goal import Goal, assurance_runs
+from bcs_symbolic.applied.planning.search import Search
+from bcs_symbolic.applied.planning.work import Work, working
 from bcs_symbolic.simulate import Estimate
 
 
@@ -33,18 +30,17 @@ def sample_size(
     A target that no size meets raises ValueError, which gives the Bayes error.
     """
     goal = Goal.read(target, assurance, checked_design(design).n_classes)
-    with Simulator(n_jobs) as simulator:
-        return smallest_design(design, goal, rule, simulator)
+    with working(n_jobs) as work:
+        return smallest_design(design, goal, rule, work)
 
 
-def smallest_design(design: Design, goal: Goal, rule: str, simulator: Simulator) -> Design:
-    allocation = Allocation(design.sizes)
-    seen = design.under(rule, allocation.sizes(allocation.first_step(design.rule_dimension(rule))))
+def smallest_design(design: Design, goal: Goal, rule: str, work: Work) -> Design:
+    shares = design.sizes
+    seen = design.under(rule, sizes_at(shares, first_step(shares, design.rule_dimension(rule))))
     # Single classes can do better than under the Bayes rule, but their weighted sum cannot.
-    if (goal.limits * design.priors).sum() > seen.bayes_error:
-        step = first_step_meeting(Curve(seen, allocation, goal, simulator))
-        if step is not None:
-            return design.with_sizes(allocation.sizes(step))
+    possible = (goal.limits * design.priors).sum() > seen.bayes_error
+    if possible and (step := Search(seen, shares, goal, work).run()):
+        return design.with_sizes(sizes_at(shares, step))
     errors = seen.bayes_per_class
     classes = ", ".join(f"{error:.4g}" for error in errors)
     if len(errors) > 8:
@@ -61,7 +57,6 @@ def target_chance(
 ) -> Estimate:
     """The chance that the rule trained in one study meets `target`, as in `sample_size`."""
     goal, runs = Goal.read(target, None, checked_design(design).n_classes), assurance_runs(design)
-    with Simulator(n_jobs) as simulator:
-        errors = simulator.actual_errors(design.under(rule), runs)
-    chance = float(np.mean(goal.excess(errors).max(axis=1) <= 0))
+    with working(n_jobs) as work:
+        chance = float((goal.trained_excess(design.under(rule), runs, work) <= 0).mean())
     return Estimate(chance, (chance * (1 - chance) / runs) ** 0.5, runs)
