@@ -2,7 +2,7 @@
 
 An expected error is timed from the arguments of `Design` to the answer. Its peer is `raw_error`, a
 NumPy simulation that is vectorised over training sets and integrates each rule's error
-analytically. Equal accuracy means a standard error equal to the series' actual miss, which the
+analytically. Equal accuracy means a standard error equal to the answer's actual miss, which the
 exact sampler measures, counted as no less than 1e-4. The peer's time is that of a fixed number of
 runs, scaled to that standard error. A sample size is set against 100 fits of scikit-learn's
 `LinearDiscriminantAnalysis` to one data set of the sizes found, with each subject's values in a
@@ -32,7 +32,7 @@ ERRORS = [
     (3, 10, 4, 1.5, 40),
     (4, 20, 4, 2, 80),
 ]
-SIMULATED = [(2, 10, 8, 1, 6), (3, 10, 4, 1.5, 5), (10, 10, 4, 2, 20)]
+PAST_THE_SERIES = [(2, 10, 8, 1, 6), (3, 10, 4, 1.5, 5), (10, 10, 4, 2, 20)]
 SEARCHES = [
     (2, 2, 1, 1.5, 0.25),
     (2, 5, 4, 1.5, 0.25),
@@ -84,10 +84,11 @@ def run() -> Iterator[Row]:
         yield _against_simulation(*case)
     for case in SEARCHES:
         yield _against_fits(*case)
-    for k, m, u, effect, size in SIMULATED:
+    for k, m, u, effect, size in PAST_THE_SERIES:
         design = _study(k, m, effect).design(n_sites=u, sizes=[size] * k)
         task = f"Expected error, {_label(k, m, u)}, classes of {size}"
-        yield Row(task, best_time(partial(expected_error, design), repeats=2), note="simulate")
+        answer = partial(expected_error, design)
+        yield Row(task, best_time(answer, repeats=2), note=answer().method)
     for k, assurance in (2, 0.9), (4, None), (4, 0.9):
         design = _study(k, 10, 2).design(n_sites=4, sizes=[10] * k)
         search = partial(sample_size, design, target=0.06 * k, assurance=assurance)

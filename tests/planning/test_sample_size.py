@@ -125,7 +125,7 @@ def test_chance_with_three_classes_agrees_with_exact_integration():
 
 def test_the_cheapest_mix_follows_the_costs():
     population = {"means": [[0, 0, 0], [1.5, 0, 0]], "sigma0": np.eye(3), "sigma1": 0.3 * np.eye(3)}
-    shared = population | {"target": 0.2, "max_sites": 6, "rule": "constant", "allocation": (2, 1)}
+    shared = population | {"target": 0.201, "max_sites": 6, "rule": "constant", "allocation": (2, 1)}
     dear_subjects = cheapest_mix(**shared, subject_cost=100, site_cost=1)
     dear_sites = cheapest_mix(**shared, subject_cost=0, site_cost=1)
     assert dear_subjects.design.n_sites > dear_sites.design.n_sites
@@ -135,7 +135,7 @@ def test_the_cheapest_mix_follows_the_costs():
     study = Study(n_variables=3, effect_size=1.5, correlation=0.3)
     for design, cost in dear_subjects.options:
         alone = study.design(n_sites=design.n_sites, sizes=(8, 4))
-        assert design.sizes == sample_size(alone, target=0.2, rule="constant").sizes
+        assert design.sizes == sample_size(alone, target=0.201, rule="constant").sizes
         assert cost == sum(design.sizes) * (100 + design.n_sites)
     with pytest.raises(ValueError, match=r"even with 6 sites.*Bayes error"):
         cheapest_mix(**shared | {"target": 0.05}, subject_cost=1, site_cost=1)

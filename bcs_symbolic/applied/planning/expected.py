@@ -57,7 +57,7 @@ def expected_error(
         else:
             values = errors(design, sizes, tolerance=bound, progress=work["progress"])
             series = _partial_sum(design, sizes)
-            if abs(series - values).max() < 1e-12:  # the evaluator's own test chose the series
+            if abs(series - values).max() < 1e-12:  # so the evaluator's own test is the only one
                 method = "series"
             elif method == "auto":
                 method = "integral" if two else "simulate"
