@@ -21,7 +21,7 @@ def rule_errors(means: Floats, covariance: Floats, rng: np.random.Generator, poi
         return np.hstack(
             [rule_errors(means[..., h], covariance[..., h], rng, points) for h in halves]
         )
-    margins, spread = _against_rivals(means, covariance)
+    margins, spread = against_rivals(means, covariance)
     factor, (k, runs) = _cholesky(spread), margins.shape[1:]
     if k == 2:
         return ndtr(-margins[0] / factor[0, 0])
@@ -30,13 +30,13 @@ def rule_errors(means: Floats, covariance: Floats, rng: np.random.Generator, poi
 
 def three_class_errors(means: Floats, covariance: Floats) -> Floats:
     """The same for three classes, exactly."""
-    margins, spread = _against_rivals(means, covariance)
+    margins, spread = against_rivals(means, covariance)
     sd = np.sqrt(np.maximum([spread[0, 0], spread[1, 1]], _TINY))
     first, second = (margins / sd).clip(-FAR, FAR)
     return 1 - bivariate(first, second, (spread[0, 1] / (sd[0] * sd[1])).clip(-1, 1)).clip(0, 1)
 
 
-def _against_rivals(means: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+def against_rivals(means: Floats, covariance: Floats) -> tuple[Floats, Floats]:
     """The means (rival, class, runs) and covariance of each class's leads over its rivals."""
     own = np.arange(len(means))
     rivals = (own + own[1:, None]) % len(own)

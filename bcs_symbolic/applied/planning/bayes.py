@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri_exp
 
 from bcs_evaluators import MAX_CLASSES, multiclass
-from bcs_symbolic.runtime.orthant import rule_errors
+from bcs_symbolic.runtime.orthant import against_rivals, rule_errors
 from bcs_symbolic.simulate.checks import Array
 
 _COINCIDENT = 1e-20
@@ -30,21 +30,17 @@ def _distinct_errors(d2: Array, priors: Array) -> Array:
     k = len(d2)
     if k == 1:
         return np.zeros(1)
-    means = np.log(priors) - d2 / 2
-    own = np.arange(k)[:, None]
-    rivals = (own + np.arange(1, k)) % k
-    gaps = d2[own, rivals]
-    margins = means[own, own] - means[own, rivals]
-    spread = (gaps[:, :, None] + gaps[:, None] - d2[rivals[:, :, None], rivals[:, None]]) / 2
+    # Only differences between scores count, so -d2 / 2 serves as their covariance.
+    law = (np.log(priors) - d2 / 2)[..., None], -d2[..., None] / 2
+    margins, spread = (x.T[0] for x in against_rivals(*law))
     if k > MAX_CLASSES:
-        covariance = (d2[0] + d2[:, :1] - d2) / 2
-        copies = (np.repeat(x[..., None], _SHIFTS, axis=-1) for x in (means, covariance))
-        errors = rule_errors(next(copies), next(copies), np.random.default_rng(0), _POINTS).mean(1)
+        means, covariance = (x.repeat(_SHIFTS, axis=-1) for x in law)
+        errors = rule_errors(means, covariance, np.random.default_rng(0), _POINTS).mean(axis=1)
     else:
         errors = 1 - multiclass.normal_cdf(limits=margins, cov=spread)
     # One minus a chance near one has no digits left, so a rare error is summed from its tails.
     tails = _sampled_union if k > MAX_CLASSES else _union
-    for i in np.flatnonzero(ndtr(-margins / np.sqrt(gaps)).sum(axis=1) < _RARE):
+    for i in np.flatnonzero(ndtr(-margins / np.sqrt(spread.diagonal(0, 1, 2))).sum(axis=1) < _RARE):
         errors[i] = tails(margins[i], spread[i])
     return errors
 
