@@ -125,7 +125,12 @@ def test_chance_with_three_classes_agrees_with_exact_integration():
 
 def test_the_cheapest_mix_follows_the_costs():
     population = {"means": [[0, 0, 0], [1.5, 0, 0]], "sigma0": np.eye(3), "sigma1": 0.3 * np.eye(3)}
-    shared = population | {"target": 0.201, "max_sites": 6, "rule": "constant", "allocation": (2, 1)}
+    shared = population | {
+        "target": 0.201,
+        "max_sites": 6,
+        "rule": "constant",
+        "allocation": (2, 1),
+    }
     dear_subjects = cheapest_mix(**shared, subject_cost=100, site_cost=1)
     dear_sites = cheapest_mix(**shared, subject_cost=0, site_cost=1)
     assert dear_subjects.design.n_sites > dear_sites.design.n_sites

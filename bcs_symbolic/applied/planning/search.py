@@ -2,7 +2,7 @@
 
 The steps are covered by a ladder, dense where the covariance estimate is near singular. The gap
 between two rungs is skipped only if some limit stays exceeded all through it, allowing for a dip
-as steep as the fall before it. Any other gap is halved, down to single steps.
+as steep as the fall before it. Any other gap is divided, down to single steps.
 """
 
 from collections.abc import Iterable, Iterator
@@ -45,8 +45,11 @@ class Search(NamedTuple):
     def _ladder(self) -> Iterator[Point]:
         step = start = first_step(self.shares, self.design.n_variables)
         yield (rung := Point(start - 1, np.ones(1)))  # too few subjects to train a rule
+        last = rung
         while rung.step * max(self.shares) < _LARGEST_CLASS * min(self.shares) or step == start:
-            yield (rung := self._point(step, abs(rung.excess.max())))
+            scale = max(abs(rung.excess.max()), abs(last.excess.max()))
+            last, rung = rung, self._point(step, scale)
+            yield rung
             step = start + 1 + int(_RUNG_RATIO * (step - start))
 
     def _scan(self, points: Iterable[Point], fall: Array) -> int | None:
@@ -57,22 +60,27 @@ class Search(NamedTuple):
             if width == 1 and right.excess.max() <= 0:
                 return right.step
             if width > 1 and least.max() <= self._wobble(left.step):
-                gap = abs((left.excess + right.excess).max()) / 2
-                middle = self._point(left.step + width // 2, gap)
+                # Cut near the crossing, but within the middle half, so that the gap must shrink.
+                above, below = left.excess.max(), right.excess.max()
+                share = min(max(above / (above - below), 0.25), 0.75) if below <= 0 else 0.5
+                step = left.step + min(max(round(share * width), 1), width - 1)
+                middle = self._point(step, max(above, abs(below)))
                 if found := self._scan([left, middle, right], fall):
                     return found
             fall = np.maximum(left.excess - right.excess, 0) / width
         return None
 
-    def _point(self, step: int, gap: float) -> Point:
-        """Close in from a guess at the `gap`, until the verdict must be `expected_error`'s."""
+    def _point(self, step: int, scale: float) -> Point:
+        """Close in from the `scale` of nearby excesses, until the verdict is `expected_error`'s."""
         if self.goal.assurance:
             return self._assured(step, self.goal.assurance)
-        while (doubt := min(gap / 4, _ROUGH)) > tolerance(self.design):
+        doubt, finest = min(scale / 4, _ROUGH), tolerance(self.design)
+        while doubt > finest:
             excess = self._excess(step, doubt)
-            if (gap := abs(excess.max())) > 2 * doubt:
+            if (gap := abs(excess.max())) > doubt + finest:
                 return Point(step, excess, doubt)
-        return Point(step, self._excess(step, tolerance(self.design)))
+            doubt = min(gap, doubt) / 2
+        return Point(step, self._excess(step, finest))
 
     def _excess(self, step: int, within: float) -> Array:
         sizes = sizes_at(self.shares, step)
