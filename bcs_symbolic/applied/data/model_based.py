@@ -79,7 +79,7 @@ def debiased(rule: Rule) -> Estimate:
     design = signal.design()
     actual = _actual_errors(design)
     within = planned.tolerance(design) if design.n_classes == 2 else _MANY_CLASS_TOLERANCE
-    expected = planned.errors(design, rule.sizes, tolerance=within)
+    expected = planned.errors(design, rule.sizes.astype(float), tolerance=within)
     # The probit needs the size of a small error, which an absolute tolerance does not give.
     expected = np.where(expected > within, expected, actual[:, :-1].mean(axis=0))
     shift, variance = _delta_method(signal)

@@ -37,7 +37,7 @@ class Goal:
             raise ValueError(f"assurance must be a chance from 0.001 to 0.999, got {assurance}")
         return cls(limits.reshape(-1), None if assurance is None else float(assurance))
 
-    def excess(self, errors: Array, priors: ArrayLike) -> Array:
+    def excess(self, errors: Array, priors: tuple[float, ...]) -> Array:
         """Over each limit, for class errors (..., k)."""
         return (errors if len(self.limits) > 1 else (errors @ priors)[..., None]) - self.limits
 
