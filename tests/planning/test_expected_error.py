@@ -79,7 +79,7 @@ def test_each_rule_agrees_with_raw_data(rule, sizes):
         (two(10, 4, (6, 6), 2, 1), "integral"),
         (two(1, 1, (1, 2), 1), "integral"),
         (two(2, 1, (30, 10), 0), "integral"),
-        (two(1, 1, (2, 2), 1e3), "integral"),
+        (two(1, 1, (2, 2), 30), "integral"),
         # Designs whose last terms are small although the series is off.
         (two(44, 2000, (15, 34), 8, 8), "integral"),
         (two(50, 3, (76, 1), 0, 390), "integral"),
