@@ -20,8 +20,8 @@ class Limits(NamedTuple):
 
 TWO_CLASSES = Limits(spare_df=1.8, signal_to_noise=4.7, margin=4.0)
 ERRORS = Limits(spare_df=1.8, signal_to_noise=2.8, margin=0.06)
-MEANS = Limits(spare_df=1.8, signal_to_noise=2.0, margin=0.18)
-VARIANCES = Limits(spare_df=0.0, signal_to_noise=14.0, margin=0.7)
+MEANS = Limits(spare_df=1.8, signal_to_noise=1.75, margin=0.18)
+VARIANCES = Limits(spare_df=0.0, signal_to_noise=12.0, margin=0.85)
 TERM_RATIO = 0.1  # the term of order 3 can vanish by accident, so it counts as this much of order 2
 SKEWNESS = 12.0  # of the columns' interaction; a standard error from N points may be short by 12/√N
 

@@ -10,7 +10,7 @@ from . import remainders, two_class, two_class_error
 from .arguments import as_floats, checked_order, checked_tolerance, numbers
 from .class_designs import MAX_CLASSES, View, classes, indices_first, indices_last, view_of
 from .designs import MOST_CLASSES, Design
-from .engine import Method, Progress, evaluate, overflow
+from .engine import Method, Progress, evaluate, overflow, take
 from .functions import ARRAYS, Floats, Functions, Real
 from .normal_derivatives import cdf_derivatives
 from .sampler import errors_from_distances
@@ -84,12 +84,12 @@ def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -
         terms = [0 * bayes] * 6
         if order != 0:
             terms = first_order(ARRAYS, *_constants(design, view), view.sigma, bayes, *slopes)
-        means, variances = np.array(terms[:3]) + bayes, np.array(terms[3:])
+        fields = np.array([bayes, *(bayes + term for term in terms[:3]), *terms[3:]])
         if order is None:
-            holds = remainders.rates_hold(design, view, variances)
-            means = np.where(holds[0], means.clip(0, 1), np.nan)
-            variances = np.where(holds[1], variances, np.nan)
-        return bayes, *means, *variances
+            means, variances = remainders.rates_hold(design, view, fields)
+            fields[1:4] = np.where(means, fields[1:4].clip(0, 1), np.nan)
+            fields[4:] = np.where(variances, fields[4:], np.nan)
+        return tuple(fields)
 
     return record(*evaluate(*_fixed_dimension(solve, partial(_excuse, order), arguments)))
 
@@ -190,16 +190,20 @@ def _series(
 
 def _two_classes(score: Score, tolerance: float, design: Design) -> Floats:
     """The rarer class goes first, because the other's prior may have been rounded to 1."""
-    (m, _, d2), (_, r, means) = design.blocks
-    swap = design.priors[1] < design.priors[0]
-    n1, n2 = np.where(swap, design.sizes[::-1], design.sizes)
-    read, inputs = two_class.with_sites(
-        n_variables=m, n_sites=r + 1, n1=n1, n2=n2, d2_mean=d2[:, 0, 1], d2_contrast=None,
-        contrast_spectrum=np.linalg.svd(means[:, 0] - means[:, 1], compute_uv=False) ** 2,
-        prior1=np.minimum(*design.priors) / sum(design.priors),
-        population=[1 + swap, 2 - swap],
+    alone = len(design.pooled_df) == 1  # and so quicker on floats
+    sizes, priors, ((m, _, d2), (_, r, means)) = take(design, 0) if alone else design
+    swap, shift = priors[1] < priors[0], means[..., 0, :, :] - means[..., 1, :, :]
+    n1, n2 = np.where(swap, sizes[::-1], sizes)
+    if min(shift.shape[-2:]) > 1:
+        spectrum = np.linalg.svd(shift, compute_uv=False) ** 2
+    else:
+        spectrum = (shift**2).sum(axis=(-2, -1))[..., None]
+    errors = partial(
+        two_class_error.epmc, score, two_class.with_sites, order=None, tolerance=tolerance,
+        progress=None, n_variables=m, n_sites=r + 1, n1=n1, n2=n2, d2_mean=d2[..., 0, 1][()],
+        d2_contrast=None, contrast_spectrum=spectrum, prior1=np.minimum(*priors) / sum(priors),
     )  # fmt: skip
-    return evaluate(two_class_error.method(score, read, None, tolerance), inputs).T
+    return np.column_stack([errors(population=1 + swap), errors(population=2 - swap)])
 
 
 def epmc(

@@ -8,6 +8,7 @@ from .noise import lattice_points
 from .normal_cdf import FAR, bivariate
 
 _TINY = 1e-300
+_SUBJECTS = 64
 _MOST_FLOATS = 2**22  # in one array; a run of k classes holds k^3
 
 
@@ -34,6 +35,20 @@ def three_class_errors(means: Floats, covariance: Floats) -> Floats:
     sd = np.sqrt(np.maximum([spread[0, 0], spread[1, 1]], _TINY))
     first, second = (margins / sd).clip(-FAR, FAR)
     return 1 - bivariate(first, second, (spread[0, 1] / (sd[0] * sd[1])).clip(-1, 1)).clip(0, 1)
+
+
+def counted_errors(means: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
+    """The same from a few new subjects, whose noise all classes share: quicker with many classes."""
+    k, _, runs = means.shape
+    values, vectors = np.linalg.eigh(covariance.T)
+    noise = (
+        vectors * np.sqrt(values.clip(0))[:, None] @ rng.standard_normal((runs, k, _SUBJECTS // 2))
+    )
+    noise, errors = np.concatenate([noise, -noise], axis=2), np.empty((k, runs))
+    for own in range(k):
+        scores = noise + means[own].T[:, :, None]
+        errors[own] = (scores.max(axis=1) > scores[:, own]).mean(axis=1)
+    return errors
 
 
 def against_rivals(means: Floats, covariance: Floats) -> tuple[Floats, Floats]:

@@ -41,13 +41,15 @@ def errors_hold(tolerance: float, design: Design, view: View, d2: Floats, shares
     return converged(ERRORS, tolerance, spare, clarity.min(axis=0), remainder).all(axis=1)
 
 
-def _boundary(xp: Functions, m: Real, n: Real, noise: Real, d2: Real, log_odds: Real) -> tuple:
-    """With m held fixed: z, the wobble, the drift, the further variables' inflation of d2, and the
-    density that the boundary meets."""
-    spare, length, lever = n - m + 1, xp.sqrt(d2), xp.abs(log_odds) / d2
+def _boundary(
+    xp: Functions, m: Real, n: Real, own: Real, other: Real, d2: Real, log_odds: Real
+) -> tuple:
+    """z, the wobble, the drift, the further variables' inflation of d2, and the density that the
+    boundary meets. `own` and `other` are the reciprocals of the sizes, and m is held fixed."""
+    spare, noise, length, lever = n - m + 1, own + other, xp.sqrt(d2), xp.abs(log_odds) / d2
     wobble = (0.5 + lever) * (0.5 + lever) * noise + d2 * (1 / 8 + 2 * lever * lever) / spare
     z, inflation = length / 2 - log_odds / length, (m - 1) * (noise / d2 + 1 / spare)
-    drift = length * (0.5 + lever) * inflation / 2
+    drift = length * (0.5 + lever) * inflation / 2 + (m - 1) / 2 * xp.abs(own - other) / length
     nearest = xp.maximum(xp.abs(z) - drift, 0.0)
     return z, wobble, drift, inflation, xp.exp(-nearest * nearest / (2 + 2 * wobble))
 
@@ -58,25 +60,35 @@ def _side(z: Real, wobble: Real, drift: Real, inflation: Real, density: Real) ->
 
 def two_means_hold(xp: Functions, m: Real, n1: Real, n2: Real, d2: Real, log_odds: Real) -> Real:
     n, noise = n1 + n2 - 2, 1 / n1 + 1 / n2
-    remainder = _side(*_boundary(xp, m, n, noise, d2, xp.abs(log_odds)))
+    remainder = _side(*_boundary(xp, m, n, 1 / n1, 1 / n2, d2, xp.abs(log_odds)))
     return converged(MEANS, MEAN_TOLERANCE, n - m, d2 / noise + 2 * m, remainder)
 
 
-def rates_hold(design: Design, view: View, variances: Floats | None = None) -> tuple[Real, Real]:
-    """For all the means of a design, and for each actual, apparent and plug-in variance."""
+def rates_hold(design: Design, view: View, rates: Floats | None = None) -> tuple[Real, Real]:
+    """For all the means of a design and, given the raw fields of `rates`, for each variance."""
     m, n = design.blocks[0].n_variables[:, None], design.pooled_df[:, None]
     d2, noise = np.einsum("ii...->i...", view.sigma), view.size_reciprocal + 1 / view.own_size
-    z, wobble, drift, inflation, density = parts = _boundary(ARRAYS, m, n, noise, d2, view.log_odds)
+    parts = _boundary(ARRAYS, m, n, 1 / view.own_size, view.size_reciprocal, d2, view.log_odds)
+    z, wobble, drift, inflation, density = parts
     # Noise in the further variables tilts the boundaries, which rounds a kink off as well.
     corners = _corners(z, view.sigma, wobble + 1 - d2 / (d2 + (m - 1) * noise))
     clear = n - m, (d2 / noise + 2 * m).min(axis=0)
     means = converged(MEANS, MEAN_TOLERANCE, *clear, _side(*parts).sum(axis=0) + corners)
     means = means.all(axis=1, keepdims=True)
-    if variances is None:
+    if rates is None:
         return means, False
-    # A boundary's share of a variance is its wobble times its squared density, less its peak's 2π.
-    change = density**2 * wobble * (inflation + abs(z) * drift + (1 + z * z) * wobble)
-    left = (change.sum(axis=0) + corners * (corners + np.sqrt(2 * np.pi * variances))) / (2 * np.pi)
-    left[1] += (density * (drift + wobble)).sum(axis=0) / view.own_size / np.sqrt(2 * np.pi)
-    relative = np.where(left > 0, left / variances, 0 * variances**0.5)
-    return means, means & converged(VARIANCES, VARIANCE_TOLERANCE, *clear, relative)
+    # A boundary's share of a variance is its wobble times its squared density. The priors' part of
+    # z goes as 1 / length, whose variance exceeds its first order by 8 noise / d2.
+    priors = 8 * noise / d2 * abs(view.log_odds) / (d2 / 2)
+    change = density**2 * (np.hypot(inflation, 2 * z * drift) + z * z * wobble + priors)
+    own = noise / 4 + view.log_odds**2 / d2 * (noise / d2 + 2 / n)  # the actual rule's wobble
+    # Parallel boundaries move as one, so their shares add as standard deviations do.
+    roots = np.sqrt(change * [own, wobble, wobble])
+    left = np.einsum(
+        "fi...,ij...,fj...->f...", roots, (view.sigma**2 / d2 / d2[:, None]) ** 2, roots
+    )
+    left = (left + corners * (corners + np.sqrt(rates[4:]))) / (2 * np.pi)
+    # The apparent rate's binomial part is taken at the Bayes rate, which is known to 1e-8.
+    moved = abs(rates[2] * (1 - rates[2]) - rates[0] * (1 - rates[0])) + 1e-8
+    left[1] += 2 * (moved + rates[5]) / view.own_size
+    return means, means & converged(VARIANCES, VARIANCE_TOLERANCE, *clear, left / rates[4:])

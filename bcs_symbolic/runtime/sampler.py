@@ -16,7 +16,7 @@ from .eigenbasis import Eigenbasis, for_every_run
 from .engine import take
 from .functions import Floats, Real
 from .noise import GROUP, LatticeNoise, Noise
-from .orthant import rule_errors, three_class_errors
+from .orthant import counted_errors, rule_errors, three_class_errors
 
 _SLAB = 32  # bins drawn at once, to bound memory
 _APART = 1e10  # a squared distance, for each value of a subject
@@ -184,7 +184,12 @@ def expected_errors(design: Design, tolerance: float, pooled_df: float = 0) -> t
         while groups < wanted:
             seed, count = np.random.SeedSequence(0, spawn_key=(groups,)), math.ceil(wanted - groups)
             count = min(count, most)
-            errors = sampler.errors(LatticeNoise(seed, count * GROUP))
+            noise = LatticeNoise(seed, count * GROUP)
+            errors = (
+                counted_errors(*sampler.scores(noise), noise.rng)
+                if k > 6
+                else sampler.errors(noise)
+            )
             means = errors.reshape(k, GROUP, count).mean(axis=1)
             sums, squares, groups = sums + means.sum(1), squares + (means**2).sum(1), groups + count
         variance = np.maximum(squares - sums**2 / groups, 0).max() / (groups - 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from . import multiclass, two_level
+from . import class_search, multiclass, two_level
 from .report import Report, Settings
 
 __all__ = ["STUDIES", "Report", "Settings"]
@@ -12,5 +12,5 @@ STUDIES: dict[str, Callable[[Settings], Report]] = {
     "schervish": multiclass.schervish_table,
     "k-class": multiclass.first_order,
     "two-class-sweep": two_level.random_designs,
-    "k-class-sweep": multiclass.random_designs,
+    "k-class-sweep": class_search.search,
 }

@@ -111,6 +111,34 @@ def structured_population(rng: np.random.Generator, family: str) -> Population:
     return Population(means, sizes, priors / priors.sum())
 
 
+def neighbour(population: Population, rng: np.random.Generator) -> Population:
+    """A valid design nearby, which keeps any ties and symmetry about half the time."""
+    means, sizes, priors, _, contrasts = population
+    k, m, step = len(sizes), population.n_variables, rng.choice([0.05, 0.3])
+    factors = np.exp(step * rng.normal(size=k))
+    match rng.integers(7):
+        case 0:
+            sizes = sizes * factors
+        case 1:
+            sizes = sizes * min(factors)
+        case 2:
+            priors = priors * factors
+        case 3:
+            means = means * factors[0]
+        case 4:
+            means = means + step * pdist(means).min() * rng.normal(size=(k, m)) * (means != 0)
+        case 5:
+            means, priors = means * factors[0], priors ** (factors[0] ** 2)
+        case _:
+            m = max(1, m + rng.choice([-1, 1]))
+            means = np.pad(means, [(0, 0), (0, 1)])[:, :m]
+            contrasts = None if contrasts is None else contrasts[..., :m]
+    sizes, priors = np.maximum(np.round(sizes), 1), np.maximum(priors, 1e-100)
+    if sizes.sum() - k < m:
+        return population
+    return Population(means, sizes, priors / priors.sum(), population.n_sites, contrasts)
+
+
 def with_sites(rng: np.random.Generator, population: Population) -> Population:
     """Up to 200 sites, with part of the signal moved to two contrasts at most."""
     n_sites = int(200 ** rng.uniform(-0.3, 1))

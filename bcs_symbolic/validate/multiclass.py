@@ -1,16 +1,14 @@
 """The k-class evaluators against simulation."""
 
-import warnings
-from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
-from bcs_evaluators import ExpansionWarning, multiclass
+from bcs_evaluators import multiclass
 from bcs_symbolic.papers.tables import read_table
-from bcs_symbolic.simulate import ErrorRow, class_errors, estimator_study
+from bcs_symbolic.simulate import ErrorRow, estimator_study
 
-from .class_designs import Population, extreme_population, ordinary_population, with_sites
+from .class_designs import Population
 from .report import Report, Settings
 
 _MEANS = multiclass.Rates._fields[1:4]
@@ -132,66 +130,5 @@ def schervish_table(settings: Settings) -> Report:
         f"with a cell that does not: {', '.join(failed) or 'none'}. The derived corrections leave "
         f"at most {kept:.0%} of the bias of the apparent and plug-in errors.",
         bool(kept <= 0.2),
-        records,
-    )
-
-
-def _miss(derived: np.ndarray, simulated: list) -> float:
-    """The largest miss, less the three standard errors that the simulation could be off by."""
-    means, errors = np.array([(x.mean, x.standard_error) for x in simulated]).swapaxes(0, 1)
-    return float(np.maximum(abs(derived - means) - 3 * errors, 0).max())
-
-
-def _rate_miss(population: Population, seed: int) -> float | None:
-    derived = np.array(multiclass.rates(**population.for_rates())[1:4])
-    if np.isnan(derived).any():
-        return None
-    # Large samples are slow to draw, and their rates vary little.
-    runs = int(np.clip(4e6 / sum(population.sizes) / population.n_variables, 200, 8000))
-    study = estimator_study(**population.for_study(), runs=runs, seed=seed)
-    return _miss(derived, [getattr(study, name) for name in _MEANS])
-
-
-def _error_miss(population: Population, seed: int) -> float | None:
-    derived = multiclass.epmc(**population.for_epmc())
-    if np.isnan(derived).any():
-        return None
-    simulated = class_errors(**population.for_class_errors(), tolerance=5e-4, seed=seed)
-    return _miss(derived, [simulated[:-1]])
-
-
-def random_designs(settings: Settings) -> Report:
-    """The default guards of `rates` and `epmc`: how often they answer, and how well."""
-    rng = np.random.default_rng(settings.seed)
-    kinds = {"ordinary": ordinary_population, "extreme": extreme_population}
-    promises: dict[str, tuple[Callable, float]] = {
-        "rates": (_rate_miss, 0.02),
-        "epmc": (_error_miss, 0.005),
-    }
-    groups: dict[tuple[str, str], list] = {key: [] for key in product(promises, kinds)}
-    records: list[dict] = []
-    for name, kind in settings.track([key for key in groups for _ in range(settings.designs)]):
-        population = kinds[kind](rng)
-        if name == "epmc":
-            population = with_sites(rng, population)
-        with warnings.catch_warnings(action="ignore", category=ExpansionWarning):
-            miss = promises[name][0](population, settings.seed + len(records))
-        groups[name, kind] += [] if miss is None else [miss]
-        design = {field: np.asarray(x).tolist() for field, x in population._asdict().items()}
-        records.append(design | {"evaluator": name, "kind": kind, "miss": miss})
-    # The share is itself an estimate, so allow it three standard errors.
-    least_share = 0.9 - 3 * np.sqrt(0.9 * 0.1 / settings.designs)
-    rows, passed = [], True
-    for (name, kind), misses in groups.items():
-        share, largest = len(misses) / settings.designs, max(misses, default=0)
-        rows.append([name, kind, str(settings.designs), f"{share:.1%}", f"{largest:.4f}"])
-        passed &= largest <= promises[name][1] and (kind == "extreme" or share >= least_share)
-    return Report(
-        "Random designs with 2 to 8 classes",
-        ["evaluator", "kind", "designs", "answered", "largest miss beyond noise"],
-        rows,
-        "An answer must be within 0.02 for `rates` and 0.005 for `epmc`, and 90% of ordinary "
-        "designs must get one. Noise is three standard errors of the simulation.",
-        bool(passed),
         records,
     )
