@@ -19,11 +19,11 @@ _BINS = 4  # match seven moments of the spectrum, and so three cumulants of the 
 
 @dataclass(frozen=True)
 class Eigenbasis:
-    """Of df * inv(Wishart(df, I)). An error rate may be off by a tenth of `accuracy`.
+    """Of df * inv(Wishart(df, I)). An error rate may be off by a fifth of `accuracy`.
 
     A long spectrum hardly varies, so a few bins can stand for it. With the exact means of its sum
     and its sum of squares, and the exact variance of its sum, an error rate is off by less than
-    1 / dimension^2.
+    4 / dimension^2.
     """
 
     dimension: int
@@ -32,11 +32,11 @@ class Eigenbasis:
 
     @property
     def is_binned(self) -> bool:
-        return self.df >= 2 * self.dimension and self.dimension**2 * min(self.accuracy, 0.01) >= 10
+        return self.df >= 2 * self.dimension and self.dimension**2 * min(self.accuracy, 0.01) >= 20
 
     @property
     def bias(self) -> float:
-        return self.is_binned / self.dimension**2
+        return 4 * self.is_binned / self.dimension**2
 
     @cached_property
     def counts(self) -> Floats:

@@ -38,7 +38,7 @@ def three_class_errors(means: Floats, covariance: Floats) -> Floats:
 
 
 def counted_errors(means: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
-    """The same from a few new subjects, whose noise all classes share: quicker with many classes."""
+    """The same from a few new subjects, whose noise all classes share: quicker for many."""
     k, _, runs = means.shape
     values, vectors = np.linalg.eigh(covariance.T)
     noise = (

@@ -9,7 +9,7 @@ a term can vanish by accident, and densities are relative to their peak.
 import numpy as np
 
 from .class_designs import View
-from .convergence import ERRORS, MEANS, VARIANCES, converged
+from .convergence import ENCLOSURE, ERRORS, MEANS, VARIANCES, converged
 from .designs import Design
 from .functions import ARRAYS, Floats, Functions, Real
 
@@ -36,8 +36,9 @@ def errors_hold(tolerance: float, design: Design, view: View, d2: Floats, shares
     # The first block's scale moves a boundary as far as the priors and contrasts have displaced it.
     leverage = np.maximum((shares[0, 0] - limits * first / variance) ** 2, view.log_odds**2)
     wobble = noise / 2 + 2 * leverage / variance / spare + (1 + z * z) * (1 / clarity + 2 / spare)
-    sides = np.exp(-z * z / (2 + 2 * wobble)) * wobble * wobble
-    remainder = sides.sum(axis=0) + _corners(z, cov, wobble)
+    density = np.exp(-z * z / (2 + 2 * wobble))
+    remainder = (density * wobble * wobble).sum(axis=0) + _corners(z, cov, wobble)
+    remainder += (ENCLOSURE * (density / clarity).sum(axis=0)) ** 2
     return converged(ERRORS, tolerance, spare, clarity.min(axis=0), remainder).all(axis=1)
 
 
@@ -87,6 +88,7 @@ def rates_hold(design: Design, view: View, rates: Floats | None = None) -> tuple
     left = np.einsum(
         "fi...,ij...,fj...->f...", roots, (view.sigma**2 / d2 / d2[:, None]) ** 2, roots
     )
+    left += np.exp(-d2 / noise / 2).sum(axis=0)  # rarely, an estimated difference is reversed
     left = (left + corners * (corners + np.sqrt(rates[4:]))) / (2 * np.pi)
     # The apparent rate's binomial part is taken at the Bayes rate, which is known to 1e-8.
     moved = abs(rates[2] * (1 - rates[2]) - rates[0] * (1 - rates[0])) + 1e-8

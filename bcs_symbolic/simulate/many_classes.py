@@ -104,8 +104,8 @@ def trained_rules(
     """The BCS rule on each of `runs` training sets; the design is given as to `class_errors`.
 
     Runs are independent and have the exact law, except at three or more sites: from 32 variables a
-    few runs share the eigenvalues of the contrasts' covariance estimate, and from 100 those are
-    put in bins, which moves an error rate by less than 1 / n_variables^2.
+    few runs share the eigenvalues of the contrasts' covariance estimate, and from 142 those are
+    put in bins, which moves an error rate by less than 4 / n_variables^2.
     """
     design = _design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
     k, sampler = len(design.sizes), Sampler(design, _ONE_RULE, averaged=False)

@@ -100,6 +100,10 @@ def structured_population(rng: np.random.Generator, family: str) -> Population:
     points *= np.sqrt(0.1 * 300 ** rng.uniform()) / pdist(points).min()
     sizes = np.ceil(20 * 20 ** rng.uniform() * rng.choice([1, 2]) ** -rng.random(k))
     log_priors = rng.normal(size=k) * rng.choice([0, 0.3])
+    if family == "a class amid the others" and rng.uniform() < 0.5:  # a few standard errors away
+        points *= np.sqrt(rng.uniform(10, 100) / sizes[-1]) / pdist(points).min()
+        priors = np.exp(np.eye(k)[-1] * rng.normal(scale=0.2))
+        return Population(points, sizes, priors / priors.sum())
     if family == "one huge class":
         sizes = np.ceil(sizes / 4)
         sizes[0] = 3000

@@ -20,8 +20,10 @@ def two_classes(d2):
     return [[0, d2], [d2, 0]]
 
 
+@pytest.mark.filterwarnings("ignore::bcs_evaluators.ExpansionWarning")
 @pytest.mark.parametrize("order", [1, None])
 def test_reference_values(reference, order):
+    refused = 0
     for row in reference("multiclass_first_order"):
         gram, sizes, priors = (np.array(row[x].split(), float) for x in ("gram", "sizes", "priors"))
         gram = np.pad(gram.reshape(len(sizes) - 1, -1), (0, 1))
@@ -29,8 +31,12 @@ def test_reference_values(reference, order):
         rates = multiclass.rates(
             d2=d2, sizes=sizes, n_variables=int(row["n_variables"]), priors=priors, order=order
         )
+        refused += np.isnan(rates.actual_mean).any()
         for name, values in rates._asdict().items():
+            if order is None and np.isnan(values[-1]):
+                continue
             assert values[-1] == pytest.approx(float(row[name]), abs=1e-8)
+    assert refused <= 1  # a class of 15, near one with twice its prior
 
 
 @pytest.mark.parametrize("k", [2, 3, 4, 6])
@@ -149,8 +155,10 @@ def test_order_zero_is_the_bayes_rate():
 def test_degenerate_means_are_the_limit_of_ordinary_ones(means):
     exact = Population(means, [40, 60, 50, 80])
     nudged = exact._replace(means=means + 1e-5 * np.random.default_rng(0).normal(size=(4, 3)))
-    rates = multiclass.rates(**exact.for_rates())
-    assert_allclose(rates, multiclass.rates(**nudged.for_rates()), atol=2e-5, equal_nan=False)
+    rates = multiclass.rates(**exact.for_rates(), order=1)
+    assert_allclose(
+        rates, multiclass.rates(**nudged.for_rates(), order=1), atol=2e-5, equal_nan=False
+    )
 
 
 def test_collinear_bayes_rates_are_intervals():

@@ -10,7 +10,7 @@ from bcs_evaluators import multiclass
 from bcs_symbolic.validate.class_designs import Population
 
 D2 = np.array([[0, 4, 9], [4, 0, 5], [9, 5, 0]])
-DESIGN = {"d2": D2, "sizes": np.array([40, 60, 50]), "n_variables": 3}
+DESIGN = {"d2": D2, "sizes": np.array([80, 120, 100]), "n_variables": 3}
 FAR = 1e8
 
 
@@ -39,7 +39,7 @@ def with_far_class(d2):
             "not Euclidean",
         ),
         ({"n_variables": 1}, "in n_variables = 1 dimensions"),
-        ({"n_variables": 148}, r"at most sum\(sizes\) - 3"),
+        ({"n_variables": 298}, r"at most sum\(sizes\) - 3"),
         ({"n_variables": 2.5}, "n_variables must be a whole"),
         ({"n_variables": [[3, 3], [3, 0]]}, r"at least 1, got 0 at index \[1, 1\]"),
         ({"n_variables": True}, "real numbers"),
@@ -71,8 +71,8 @@ def test_a_fault_late_in_a_long_batch_is_found():
 def test_distances_typed_to_six_digits_are_accepted():
     design = Population(np.array([[0], [2], [5], [7.7]]) * np.pi / 3, [60] * 4).for_rates()
     typed = np.vectorize(lambda x: float(f"{x:.6g}"))(design["d2"])
-    rates = multiclass.rates(**design | {"d2": typed})
-    assert_allclose(rates, multiclass.rates(**design), atol=1e-5, equal_nan=False)
+    rates = multiclass.rates(**design | {"d2": typed}, order=1)
+    assert_allclose(rates, multiclass.rates(**design, order=1), atol=1e-5, equal_nan=False)
 
 
 def test_leading_axes_broadcast():

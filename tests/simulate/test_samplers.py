@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.linalg import helmert
 
+from bcs_evaluators import multiclass
+from bcs_symbolic.runtime.designs import Block, Design
+from bcs_symbolic.runtime.noise import GROUP
+from bcs_symbolic.runtime.sampler import Sampler, expected_errors
 from bcs_symbolic.simulate import class_errors, exact_error, raw_error, raw_moments, trained_rules
+from bcs_symbolic.simulate.runner import Runner
 
 
 def population(k, u, m, seed=0):
@@ -192,3 +198,45 @@ RAW = population(2, 3, 2)[0] | {"sizes": (3, 3)}
 def test_bad_input_is_named(simulator, arguments, cause):
     with pytest.raises(ValueError, match=cause):
         simulator(**arguments)
+
+
+@pytest.mark.parametrize("rank", [1, 30])
+def test_a_binned_spectrum_gives_the_errors_of_the_whole(rank):
+    """At the fewest variables, and the widest spectrum, that are ever put in bins."""
+    rng, m = np.random.default_rng(0), 45
+    means = rng.normal(size=(3, 2, rank)) * (1.5 / rank) ** 0.5
+    design = Design([14, 15, 19], [0.2, 0.3, 0.5], [Block(m, 2, means)])
+    whole, binned = (Sampler(design, accuracy, averaged=True) for accuracy in (1e-9, 0.01))
+    assert (whole.bias, binned.bias) == (0, 4 / m**2)
+    first, second = (
+        Runner(x.errors, x.width, 0, 1, None, GROUP).moments(30_000).estimate()
+        for x in (whole, binned)
+    )
+    noise = 3 * np.hypot(first.standard_error, second.standard_error)
+    assert (abs(first.mean - second.mean) < binned.bias + noise).all()
+
+
+def test_a_million_variables_at_three_sites_match_the_limit():
+    m, signal = 10**6, 1.5 * np.eye(3)
+    design = {"n_variables": m, "n_sites": 3, "sizes": [m] * 3}
+    limit = multiclass.epmc(
+        **design, d2_mean=4.5 * (1 - np.eye(3)), contrast_means=signal[:, None], order=0
+    )
+    simulated = class_errors(**design, mean_signal=signal, contrast_signal=signal[:, None])
+    assert_allclose(simulated.mean[:-1], limit, atol=2e-5)
+
+
+def test_any_blocks_agree_with_their_own_raw_data():
+    rng, sizes, runs = np.random.default_rng(0), np.array([3, 5, 4]), 20_000
+    blocks = [Block(m, r, rng.normal(size=(3, r, m)) / 2) for m, r in [(4, 1), (2, 3), (3, 2)]]
+    labels, scores = np.repeat(range(3), sizes), 0
+    for m, r, means in blocks:
+        data = means[labels] + rng.normal(size=(runs, len(labels), r, m))
+        centres = np.stack([data[:, labels == i].mean(axis=1) for i in range(3)], axis=1)
+        residuals = (data - centres[:, labels]).reshape(runs, -1, m)
+        precision = np.linalg.inv(residuals.mT @ residuals / (r * (len(labels) - 3)))
+        gaps = (means + rng.normal(size=(runs, 3, r, m)))[:, :, None] - centres[:, None]
+        scores = scores - (gaps @ precision[:, None, None] * gaps).sum(axis=(3, 4))
+    wrong = scores.argmax(axis=2) != range(3)
+    errors, bound = expected_errors(Design(sizes, [1 / 3] * 3, blocks), 0.002)
+    assert (abs(errors - wrong.mean(axis=0)) < bound + 3 * stats.sem(wrong)).all()
