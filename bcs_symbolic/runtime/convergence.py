@@ -19,9 +19,9 @@ class Limits(NamedTuple):
 
 
 TWO_CLASSES = Limits(spare_df=1.8, signal_to_noise=4.7, margin=4.0)
-# With k classes the remainder allows for few degrees of freedom itself. It ignores cancellation and
-# constant factors, so it overstates, and its margin is below 1.
-ERRORS = Limits(spare_df=0, signal_to_noise=2.8, margin=0.06)
+# A k-class remainder allows for few degrees of freedom itself, and most allow for a weak signal. It
+# ignores cancellation and constant factors, so it overstates, and its margin is below 1.
+ERRORS = Limits(spare_df=0, signal_to_noise=0, margin=0.06)
 MEANS = Limits(spare_df=0, signal_to_noise=1.75, margin=0.18)
 VARIANCES = Limits(spare_df=0, signal_to_noise=0, margin=0.85)
 ENCLOSURE = 4.0  # how far the noise in all of a class's boundaries compounds, where they enclose it

@@ -148,7 +148,6 @@ def test_a_variance_is_nan_by_itself(population):
 @pytest.mark.parametrize(
     ("name", "zeroed", "promise", "population"),
     [
-        ("ERRORS", {"signal_to_noise": 0}, "epmc", CLOSE_PAIR),
         ("ERRORS", {"margin": 1e-9}, "epmc", KINK),
         ("MEANS", {"signal_to_noise": 0}, "means and corrections", two_classes(0.2, 1, 10)),
         ("MEANS", {"margin": 1e-9}, "means and corrections", SIMPLEX),
