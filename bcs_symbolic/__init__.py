@@ -26,6 +26,7 @@ _EXPORTS = {
         "existence_condition",
         "expand_in",
     ),
+    "sampling": ("monte_carlo",),
     "verify": ("Claim", "check"),
     "theory.catalogue": ("derived",),
 }

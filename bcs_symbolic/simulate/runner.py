@@ -62,6 +62,15 @@ class Runner:
     def moments(self, runs: int) -> Moments:
         return reduce(add, self._summaries(0, self._planned(runs)))
 
+    def pilot(self, runs: int) -> Array:
+        """The values of a few runs, one chunk at most, that no other method draws."""
+        seed = np.random.SeedSequence(checks.whole("seed", self.seed, 0))
+        return _values(self.kernel, False, seed, min(runs, self._chunk))
+
+    def summarised(self, runs: int, summarise: Callable[[Array], T]) -> Iterator[T]:
+        """What `summarise` makes of each chunk's values, with no pairing between runs."""
+        return self._map(partial(_summarised, self.kernel, summarise), 0, self._planned(runs))
+
     def converge(
         self, runs: int | None, tolerance: float | None, default: float, least_runs: int = 0
     ) -> Moments:
@@ -123,6 +132,15 @@ def _summary(
     kernel: Callable[[Noise], Array], group: int, seed: np.random.SeedSequence, runs: int
 ) -> Moments:
     return Moments.of(_values(kernel, group > 1, seed, runs), group)
+
+
+def _summarised(
+    kernel: Callable[[Noise], Array],
+    summarise: Callable[[Array], T],
+    seed: np.random.SeedSequence,
+    runs: int,
+) -> T:
+    return summarise(_values(kernel, False, seed, runs))
 
 
 def _in_order(task: Callable[..., T], jobs: Iterable[tuple], n_jobs: int | None) -> Iterable[T]:

@@ -1,0 +1,238 @@
+"""Matrices kept as products of factors, which are multiplied out late and in the cheapest order."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from . import stacks
+from .program import Graph, Node
+
+
+class Factor(NamedTuple):
+    """A node, perhaps transposed or inverted. `lower`: triangular, with a positive diagonal."""
+
+    node: Node
+    rank: int  # at most
+    lower: bool = False
+    positive: bool = False  # symmetric, with no negative eigenvalue
+    transposed: bool = False
+    inverted: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, columns = self.node.shape
+        return (columns, rows) if self.transposed else (rows, columns)
+
+    @property
+    def T(self) -> "Factor":
+        return self if self.positive else self._replace(transposed=not self.transposed)
+
+
+Chain = tuple[Factor, ...]
+
+
+def _flipped(chain: Chain) -> Chain:
+    return tuple(factor.T for factor in reversed(chain))
+
+
+@dataclass(frozen=True)
+class Word:
+    """A scalar times a chain of factors. The empty chain is the identity."""
+
+    shape: tuple[int, int]
+    scalar: Node
+    chain: Chain = ()
+
+    @property
+    def T(self) -> "Word":
+        return Word((self.shape[1], self.shape[0]), self.scalar, _flipped(self.chain))
+
+    @property
+    def rank(self) -> int:
+        zero = not self.scalar.random and not self.scalar.value.any()
+        return 0 if zero else min([*self.shape, *(factor.rank for factor in self.chain)])
+
+    @property
+    def positive(self) -> bool:
+        symmetric = self.chain == _flipped(self.chain)
+        return symmetric and not self.scalar.random and self.scalar.value.item() >= 0
+
+
+class Algebra(Graph):
+    """Operations on words."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.one = self.constant(1)
+        self._built: dict[Chain, Node] = {}
+
+    def word(self, node: Node, rank: int | None = None, **known: bool) -> Word:
+        if node.shape == (1, 1):
+            return Word(node.shape, node)
+        size = min(node.shape)
+        if not node.random and np.isfinite(matrix := node.value[0]).all():
+            if np.array_equal(matrix, matrix[0, 0] * np.eye(size)):
+                return Word(node.shape, self.constant(matrix[0, 0]))
+            rank = _rank(matrix)
+            if np.array_equal(matrix, matrix.T):
+                known["positive"] = bool(np.linalg.eigvalsh(matrix)[0] >= 0)
+        factor = Factor(node, size if rank is None else min(rank, size), **known)
+        return Word(node.shape, self.one, (factor,))
+
+    def scaled(self, scalar: Node, node: Node) -> Node:
+        if self.one in (scalar, node):
+            return node if scalar is self.one else scalar
+        return self.entrywise(np.multiply, scalar, node)
+
+    def times(self, left: Word, right: Word) -> Word:
+        scalar = self.scaled(left.scalar, right.scalar)
+        if left.shape == (1, 1) or right.shape == (1, 1):
+            return replace(right if left.shape == (1, 1) else left, scalar=scalar)
+        if left.shape[1] != right.shape[0]:
+            raise ValueError(f"matrices of shapes {left.shape} and {right.shape} have no product")
+        a, b, shape = left.chain, right.chain, (left.shape[0], right.shape[1])
+        while a and b and a[-1] == b[0]._replace(inverted=not b[0].inverted):
+            a, b = a[:-1], b[1:]
+        word = Word(shape, scalar, a + b)
+        return Word(shape, self.dense(word)) if shape == (1, 1) else word
+
+    def plus(self, words: list[Word]) -> Word:
+        if len(shapes := {word.shape for word in words}) > 1:
+            raise ValueError(f"matrices of shapes {sorted(shapes)} have no sum")
+        if not (terms := [word for word in words if word.rank])[1:]:
+            return (terms or words)[0]
+        nodes = sorted(map(self.dense, terms), key=lambda node: node.random)
+        total = reduce(lambda a, b: self.entrywise(np.add, a, b), nodes)
+        positive = all(word.positive for word in terms)
+        return self.word(total, sum(word.rank for word in terms), positive=positive)
+
+    def inverse(self, word: Word) -> Word:
+        """Of a word of full rank."""
+        scalar = self.entrywise(np.reciprocal, word.scalar)
+        chain = [
+            factor._replace(inverted=not factor.inverted)
+            for factor in reversed(self._square_factors(word))
+        ]
+        return Word(word.shape, scalar, tuple(chain))
+
+    def log_determinant(self, word: Word) -> tuple[Node, Node]:
+        """The determinant's sign, and the logarithm of its size."""
+        size = self.constant(word.shape[0])
+        if word.rank < word.shape[0]:
+            return self.constant(0), self.constant(-np.inf)
+        sign = self.entrywise(np.power, self.entrywise(np.sign, word.scalar), size)
+        log = self.scaled(size, self.entrywise(np.log, self.entrywise(np.abs, word.scalar)))
+        for factor in self._square_factors(word):
+            if factor.lower:
+                term = self.call((1, 1), stacks.log_diagonal, factor.node)
+            else:
+                both = self.call((1, 2), stacks.signed_log_determinant, factor.node)
+                own, term = (self.part(both, range(1), range(j, j + 1)) for j in (0, 1))
+                sign = self.scaled(sign, own)
+            log = self.entrywise(np.subtract if factor.inverted else np.add, log, term)
+        return sign, log
+
+    def _square_factors(self, word: Word) -> Chain:
+        chain = word.chain
+        if any(factor.shape != word.shape for factor in chain):
+            positive = chain == _flipped(chain)
+            chain = (Factor(self._multiplied(chain), word.rank, positive=positive),)
+        factors: list[Factor] = []
+        for factor in chain:
+            if factor.positive and factor.node.random and not factor.inverted:
+                root = Factor(self.call(word.shape, stacks.cholesky, factor.node), word.rank, True)
+                factors += [root, root.T]
+            else:
+                factors.append(factor)
+        return tuple(factors)
+
+    def part(self, node: Node, rows: range, columns: range) -> Node:
+        return self.call((len(rows), len(columns)), stacks.part, node, rows, columns)
+
+    def dense(self, word: Word) -> Node:
+        node = self._multiplied(word.chain) if word.chain else self.constant(np.eye(word.shape[0]))
+        return self.scaled(word.scalar, node)
+
+    def trace(self, word: Word) -> Node:
+        """Cut the cycle in two, and sum the entrywise product of the halves."""
+        chain, plans = word.chain, dict[Chain, tuple[float, int]]()
+        if len(chain) < 2:
+            return self.call((1, 1), stacks.trace, self.dense(word))
+        turns = [chain[i:] + chain[:i] for i in range(len(chain))]
+        left, right = min(
+            ((turn[:i], turn[i:]) for turn in turns for i in range(1, len(chain))),
+            key=lambda x: self._both(*x, plans) + x[0][0].shape[0] * x[1][0].shape[0],
+        )
+        halves = self._multiplied(left), self._multiplied(_flipped(right))
+        return self.scaled(word.scalar, self.call((1, 1), stacks.inner, *halves))
+
+    def _both(self, left: Chain, right: Chain, plans: dict) -> float:
+        shared = right in (left, _flipped(left))
+        return self._plan(left, plans)[0] + (0 if shared else self._plan(right, plans)[0])
+
+    def _solves(self, chain: Chain) -> bool:
+        """Whether this is an inverse that has not been formed."""
+        first = chain[0]
+        return len(chain) == 1 and first.inverted and first.node.random and not self._has(chain)
+
+    def _has(self, chain: Chain) -> bool:
+        return chain in self._built or _flipped(chain) in self._built
+
+    def _plan(self, chain: Chain, plans: dict) -> tuple[float, int]:
+        """The fewest multiplications in a run that form this product, and where to cut it."""
+        if chain in plans:
+            return plans[chain]
+        rows, columns = chain[0].shape[0], chain[-1].shape[1]
+        if self._has(chain) or not any(factor.node.random for factor in chain):
+            return 0, 1
+        if len(chain) == 1:
+            return (rows**3 / 2 if chain[0].inverted else 0), 0
+        options = []
+        for cut in range(1, len(chain)):
+            left, right = chain[:cut], chain[cut:]
+            if self._solves(left) and columns < rows:
+                before = self._plan(right, plans)[0]
+            elif self._solves(right) and rows < columns:
+                before = self._plan(left, plans)[0]
+            else:
+                before = self._both(left, right, plans)
+            options.append((before + rows * right[0].shape[0] * columns, cut))
+        return plans.setdefault(chain, min(options))
+
+    def _multiplied(self, chain: Chain) -> Node:
+        if chain not in self._built:
+            self._built[chain] = self._multiply(chain)
+        return self._built[chain]
+
+    def _multiply(self, chain: Chain) -> Node:
+        first, shape = chain[0], (chain[0].shape[0], chain[-1].shape[1])
+        if _flipped(chain) in self._built or (len(chain) == 1 and first.transposed):
+            return self.call(shape, stacks.transpose, self._multiplied(_flipped(chain)))
+        if len(chain) == 1:
+            invert = stacks.invert_lower if first.lower else np.linalg.inv
+            return self.call(shape, invert, first.node) if first.inverted else first.node
+        cut = self._plan(chain, {})[1]
+        left, right = chain[:cut], chain[cut:]
+        if self._solves(left) and shape[1] < shape[0]:
+            return self._solve(first, self._multiplied(right))
+        if self._solves(right) and shape[0] < shape[1]:
+            solved = self._solve(right[0].T, self._multiplied(_flipped(left)))
+            self._built[_flipped(chain)] = solved
+            return self.call(shape, stacks.transpose, solved)
+        return self.call(shape, stacks.product, self._multiplied(left), self._multiplied(right))
+
+    def _solve(self, factor: Factor, right: Node) -> Node:
+        if factor.lower:
+            return self.call(right.shape, stacks.substitute, factor.node, right, factor.transposed)
+        matrix = self._multiplied((factor._replace(inverted=False),))
+        return self.call(right.shape, np.linalg.solve, matrix, right)
+
+
+def _rank(matrix: np.ndarray) -> int:
+    """Rows and columns are scaled first, so that units do not matter."""
+    for axis in (0, 1):
+        largest = np.abs(matrix).max(axis=axis, keepdims=True)
+        matrix = matrix / np.where(largest > 0, largest, 1)
+    return int(np.linalg.matrix_rank(matrix))
