@@ -185,11 +185,11 @@ def expected_errors(design: Design, tolerance: float, pooled_df: float = 0) -> t
             seed, count = np.random.SeedSequence(0, spawn_key=(groups,)), math.ceil(wanted - groups)
             count = min(count, most)
             noise = LatticeNoise(seed, count * GROUP)
-            errors = (
-                counted_errors(*sampler.scores(noise), noise.rng)
-                if k > 6
-                else sampler.errors(noise)
-            )
+            if k > 6:
+                means, covariance = sampler.scores(noise)
+                errors = counted_errors(means, covariance, noise.rng)
+            else:
+                errors = sampler.errors(noise)
             means = errors.reshape(k, GROUP, count).mean(axis=1)
             sums, squares, groups = sums + means.sum(1), squares + (means**2).sum(1), groups + count
         variance = np.maximum(squares - sums**2 / groups, 0).max() / (groups - 1)
