@@ -27,6 +27,8 @@ _EXPORTS = {
         "expand_in",
     ),
     "sampling": ("monte_carlo",),
+    "codegen.evaluator": ("evaluator",),
+    "notation": ("Phi", "phi"),
     "verify": ("Claim", "check"),
     "theory.catalogue": ("derived",),
 }

@@ -14,6 +14,7 @@ FUNCTIONS = {
     phi: "density",
     log1p: "log1p",
     sp.Abs: "abs",
+    sp.Mod: "mod",
     sp.ceiling: "ceil",
     sp.loggamma: "lgamma",
 } | {
@@ -24,6 +25,12 @@ FUNCTIONS = {
         *("sign", "floor"),
     )
 }
+
+
+class Call(sp.Expr):
+    """The name of a function of `runtime.matrices`, then its arguments."""
+
+    is_commutative = True
 
 
 class Printer(SympyPrinter):
@@ -129,6 +136,12 @@ class Printer(SympyPrinter):
 
     def _print_BooleanAtom(self, expr: sp.Basic) -> str:
         return str(bool(expr))
+
+    def _print_Str(self, expr: sp.Basic) -> str:
+        return repr(expr.name)
+
+    def _print_Call(self, expr: Call) -> str:
+        return f"_{expr.args[0]}({', '.join(map(self._print, expr.args[1:]))})"
 
     def _print_Einsum(self, expr: sp.Expr) -> str:
         return f'einsum("{expr.args[0]}", {", ".join(map(self._print, expr.args[1:]))})'

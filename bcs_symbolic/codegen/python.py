@@ -1,8 +1,10 @@
 """Descriptions of generated Python modules, and their text."""
 
+import ast
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import resources
 
 import sympy as sp
@@ -12,6 +14,7 @@ from .printer import Printer
 from .straight_line import assignments
 
 _WIDTH = 100
+_STANDALONE_ONLY = ("formulas.py", "matrices.py")
 
 
 def _fill(text: str, indent: int, hanging: int = 0) -> str:
@@ -31,13 +34,16 @@ def _bracketed(opening: str, items: Sequence[str], closing: str, indent: int) ->
     line = f"{pad}{opening}{', '.join(items)}{closing}"
     if len(line) <= _WIDTH:
         return line
-    body = "\n".join(_fill(item + ",", indent + 4) for item in items)
+    body = "\n".join(f"{pad}    {item}," for item in items)
     return f"{pad}{opening}\n{body}\n{pad}{closing}"
 
 
 def _statement(start: str, value: str) -> str:
     line = f"    {start} {value}"
-    return line if len(line) <= _WIDTH else f"    {start} (\n{_fill(value, 8)}\n    )"
+    # Wrapping could cut a string in two.
+    return (
+        line if len(line) <= _WIDTH or "'" in value else f"    {start} (\n{_fill(value, 8)}\n    )"
+    )
 
 
 def _docstring(text: str, sections: Mapping[str, Mapping[str, str]], indent: int = 4) -> str:
@@ -77,7 +83,9 @@ class Kernel:
                 _bracketed(f"def {self.name}(", parameters, returns, 0),
                 _docstring(self.doc, {}),
                 *(_statement(f"{symbol} =", text(value)) for symbol, value in lines),
-                _statement("return", ", ".join(returned) + "," * (many and len(values) == 1)),
+                _statement(
+                    "return", ", ".join(returned) + "," * (many and len(values) == 1) or "()"
+                ),
             ]
         )
 
@@ -109,7 +117,12 @@ class Function:
         arguments = [*self.kernels, *(f"{p.name}={p.name}" for p in self.parameters)]
         return "\n".join(
             [
-                _bracketed(f"def {self.name}(", ["*", *signature], f") -> {self.returns}:", 0),
+                _bracketed(
+                    f"def {self.name}(",
+                    ["*"] * bool(signature) + signature,
+                    f") -> {self.returns}:",
+                    0,
+                ),
                 _docstring(self.doc, {"Parameters": {p.name: p.doc for p in self.parameters}}),
                 _bracketed(f"return {self.driver}(", arguments, ")", 4),
             ]
@@ -160,9 +173,46 @@ def module(source: str, doc: str, imports: Iterable[str], items: Iterable) -> st
     return "\n\n\n".join(["\n\n".join(head), *(item.render() for item in items)]) + "\n"
 
 
+def _runtime_text(name: str) -> str:
+    return (resources.files("bcs_symbolic.runtime") / name).read_text(encoding="utf-8")
+
+
 def runtime_modules() -> dict[str, str]:
     """The hand-written helpers, by file name, as they go into the output."""
-    folder = resources.files("bcs_symbolic.runtime")
-    sources = sorted((path for path in folder.iterdir() if path.name.endswith(".py")), key=str)
+    names = sorted(path.name for path in resources.files("bcs_symbolic.runtime").iterdir())
     banner = f"# {BANNER} from bcs_symbolic.runtime; do not edit.\n"
-    return {path.name: banner + path.read_text(encoding="utf-8") for path in sources}
+    wanted = [name for name in names if name.endswith(".py") and name not in _STANDALONE_ONLY]
+    return {name: banner + _runtime_text(name) for name in wanted}
+
+
+@cache
+def _inlined(runtime: str) -> str:
+    """A runtime module after those that it needs, with their other imports at the top."""
+    imports: dict[str, set[str]] = {"from numpy.typing import ": {"ArrayLike"}}
+    bodies: dict[str, str] = {}
+
+    def include(name: str) -> None:
+        text = _runtime_text(f"{name}.py")
+        tree = ast.parse(text)
+        heads = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+        for node in heads:
+            if isinstance(node, ast.Import):
+                imports[ast.unparse(node)] = set()
+            elif not node.level:
+                names = imports.setdefault(f"from {node.module} import ", set())
+                names.update(map(ast.unparse, node.names))
+            elif node.module not in bodies:
+                include(str(node.module))
+        title = textwrap.indent(ast.get_docstring(tree) or name, "# ")
+        bodies[name] = "\n".join([title, *text.splitlines()[heads[-1].end_lineno :]])
+
+    include(runtime)
+    lines = [start + ", ".join(sorted(names)) for start, names in imports.items()]
+    lines.sort(key=lambda line: (line.startswith("from"), line))
+    return "\n\n\n".join(["\n".join(lines), *bodies.values()])
+
+
+def standalone(doc: str, runtime: str, items: Iterable) -> str:
+    """A module's text that holds the runtime module it runs on, and so imports none of ours."""
+    head = f"{_docstring(doc, {}, 0)}\n\n{_inlined(runtime)}"
+    return "\n\n\n".join([head, *(item.render() for item in items)]) + "\n"

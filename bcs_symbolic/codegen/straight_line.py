@@ -99,6 +99,7 @@ class _Program:
             if node not in self._lowered:
                 value = self.lower(self._definitions[node])
                 label = node if node in self._steps else self._labels.get(node)
+                label = None if label is None or label.is_Dummy else label
                 cheap = value.is_Symbol or (value.is_Mul and (-value).is_Symbol)
                 self._lowered[node] = value if cheap else self._name(value, label)
             return self._lowered[node]

@@ -3,6 +3,8 @@
 Indices run over the l = k - 1 other classes. Here n is the pooled degrees of freedom.
 """
 
+import re
+
 import sympy as sp
 
 l, p, n, n_k = sp.symbols("l p n n_k", positive=True, integer=True)
@@ -25,6 +27,12 @@ def F(order: int) -> sp.IndexedBase:
 
 def J(order: int) -> sp.IndexedBase:
     return sp.IndexedBase(f"J{order}")
+
+
+def is_over_classes(array: sp.IndexedBase) -> bool:
+    """Whether it is one of this model's arrays, whose indices run from 1 to l."""
+    numbered = re.fullmatch(r"(dF|J)\d+|gram", array.name)
+    return bool(numbered) or array in (size, sigma, sigma_inv, h, g)
 
 
 # Lemma 1: the inner products, in W^-1, of two observations' residuals.

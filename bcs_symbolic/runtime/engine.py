@@ -5,7 +5,7 @@ One design runs on floats. A batch runs in blocks that stay in the cache, so mem
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -75,6 +75,15 @@ def take(record: Any, rows: Any) -> Any:
     return record[rows] if getattr(record, "ndim", 0) else record
 
 
+def common_shape(shapes: Collection[tuple[str, tuple[int, ...]]]) -> tuple[int, ...]:
+    """What the shapes of the named arguments broadcast to."""
+    try:
+        return np.broadcast_shapes(*{shape for _, shape in shapes})
+    except ValueError:
+        named = {name: shape for name, shape in shapes if shape}
+        raise ValueError(f"the arguments' shapes do not broadcast: {named}") from None
+
+
 class _Batch:
     def __init__(
         self, method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None
@@ -83,11 +92,7 @@ class _Batch:
         self.arguments = [argument for argument, _ in inputs]
         self.arrays = [numbers(argument.name, value) for argument, value in inputs]
         leading = [x.shape[: x.ndim - a.axes] for a, x in self._each(self.arrays)]
-        try:
-            self.shape = np.broadcast_shapes(*set(leading))
-        except ValueError:
-            shapes = {a.name: shape for a, shape in self._each(leading) if shape}
-            raise ValueError(f"the arguments' shapes do not broadcast: {shapes}") from None
+        self.shape = common_shape([(a.name, shape) for a, shape in self._each(leading)])
         self.size = math.prod(self.shape)
         self.outputs: list[NDArray[np.float64]] = []  # each with the designs on one axis
         self.refused, self.refusal, self.many = 0, "", False

@@ -27,7 +27,7 @@ def _choose(condition: Any, yes: Real, no: Real) -> Real:
 
 ARRAYS = Functions(
     **{name: getattr(np, name) for name in _SHARED.split()},
-    **{name: getattr(np, name) for name in "abs sign floor ceil power maximum minimum".split()},  # noqa: SIM905
+    **{name: getattr(np, name) for name in "abs sign floor ceil mod power maximum minimum".split()},  # noqa: SIM905
     **{name: getattr(special, name) for name in ("ndtr", "erf", "erfc", "erfinv", "gamma")},
     lgamma=special.gammaln,
     density=lambda x: _PEAK * np.exp(-0.5 * x * x),

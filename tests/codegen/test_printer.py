@@ -64,7 +64,7 @@ def test_random_expressions_agree_with_mpmath(seed):
 @pytest.mark.parametrize("function", FUNCTIONS, ids=str)
 def test_every_listed_function_is_the_right_one(function):
     argument = x + 1 if function is sp.acosh else x - y
-    expression = function(argument, y) if function is sp.atan2 else function(argument)
+    expression = function(argument, y) if function in (sp.atan2, sp.Mod) else function(argument)
     for xp in SCALARS, ARRAYS:
         assert compiled(expression)(xp, 0.9, 0.3) == pytest.approx(exact(expression, 0.9, 0.3))
 

@@ -1,0 +1,29 @@
+"""The driver of a function that is one elementwise formula."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .arguments import Argument
+from .engine import Method, evaluate
+
+
+def unchanged(require: Callable, *values: Any) -> tuple:
+    return values
+
+
+def undefined(*values: Any) -> str:
+    return "the formula has no real value there, or a part of it overflows"
+
+
+class Formula:
+    """`arrange(x, y)` puts several results in order, from the scalars x and the matrices y."""
+
+    def __init__(
+        self, arguments: Sequence[Argument], formula: Callable, arrange: Callable | None = None
+    ) -> None:
+        self.arguments, self.arrange = arguments, arrange
+        self.method = Method(unchanged, formula, excuse=undefined)
+
+    def __call__(self, /, **values: Any) -> Any:
+        result = evaluate(self.method, [*zip(self.arguments, values.values(), strict=True)])
+        return self.arrange(result, ()) if self.arrange else result
