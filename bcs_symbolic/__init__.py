@@ -25,6 +25,7 @@ _EXPORTS = {
         "cumulant",
         "existence_condition",
         "expand_in",
+        "probability",
     ),
     "sampling": ("monte_carlo",),
     "codegen.evaluator": ("evaluator",),

@@ -7,6 +7,7 @@
 # %%
 import sympy as sp
 
+from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.codegen.typeset import say
 from bcs_symbolic.notation.two_level import contrast_signal, d2_mean, log_odds, m, n1, n2, u
 from bcs_symbolic.theory.two_level import score, series
@@ -30,9 +31,9 @@ for order in (0, 1):
 
 # %%
 result = series.series(2)
-say("z", result.standardise[series.z])
-say("sd", result.standardise[series.sd])
-for order, term in enumerate(result.corrections, 1):
+say("z", result.standardise[edgeworth.z])
+say("sd", result.standardise[edgeworth.sd])
+for order, term in result.corrections.items():
     say(f"T{order}", term)
 
 # %% [markdown]

@@ -1,8 +1,10 @@
-"""Exact expectations over Gaussian and Wishart matrices, and their series. Knows no paper."""
+"""Expectations over Gaussian and Wishart matrices, exact or as series. Knows no paper."""
 
 from .asymptotics import expand_in
-from .moments import covariance, cumulant, existence_condition, expectation, variance
+from .moments import existence_condition
+from .probability import probability
 from .random_matrices import Normal, Wishart
+from .statistics import covariance, cumulant, expectation, variance
 
 __all__ = [
     "Normal",
@@ -12,5 +14,6 @@ __all__ = [
     "existence_condition",
     "expand_in",
     "expectation",
+    "probability",
     "variance",
 ]

@@ -1,26 +1,29 @@
-"""Series for a normal probability whose mean and variance are perturbed."""
+"""Edgeworth's step: a probability from a cumulant generating function that is nearly normal."""
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 
 import sympy as sp
 
 from bcs_symbolic.notation import Phi, phi
 
-# A series in 1/t whose terms are polynomials in h: {(order, power of h): coefficient}.
-Graded = Mapping[tuple[int, int], sp.Expr]
+# A series in 1/t whose terms are polynomials in h: {(power of 1/t, power of h): coefficient}.
+Graded = Mapping[tuple[sp.Rational, int], sp.Expr]
 
 
-def exponential(exponent: Graded, order: int) -> dict[tuple[int, int], sp.Expr]:
-    """exp of a series that starts at order 1, from the recursion that f' = g' f gives."""
-    series: dict[tuple[int, int], sp.Expr] = defaultdict(lambda: sp.S.Zero, {(0, 0): sp.S.One})
-    for k in range(1, order + 1):
+def exponential(exponent: Graded, order: sp.Rational) -> dict[tuple[sp.Rational, int], sp.Expr]:
+    """exp of the terms that vanish as t grows, from the recursion that f' = g' f gives."""
+    small = {key: term for key, term in exponent.items() if key[0] > 0}
+    step = sp.gcd([sp.S(power) for power, _ in small] or [order + 1])
+    series: dict[tuple, sp.Expr] = defaultdict(lambda: sp.S.Zero, {(0, 0): sp.S.One})
+    for k in (step * i for i in range(1, order // step + 1)):
         lower = list(series.items())
-        for (j, a), g in exponent.items():
+        for (j, a), g in small.items():
             for (i, b), f in lower:
-                if j and i + j == k:
-                    series[k, a + b] += sp.expand(sp.Rational(j, k) * g * f)
+                if i + j == k:
+                    series[k, a + b] += sp.expand_mul(j / k * g * f)
     return dict(sorted(series.items()))
 
 
@@ -30,9 +33,37 @@ def cdf_slope(order: int, z: sp.Symbol) -> sp.Expr:
     return sp.expand(sp.diff(Phi(z), z, order) / phi(z))
 
 
-def taylor_terms(expression: sp.Expr, small: sp.Symbol, order: int) -> list[sp.Expr]:
-    """The coefficients of small^0 to small^order."""
-    return [
-        sp.expand(sp.diff(expression, small, k).subs(small, 0) / sp.factorial(k))
-        for k in range(order + 1)
-    ]
+z, sd = sp.Symbol("z", real=True), sp.Symbol("sd", positive=True)
+
+
+@dataclass(frozen=True)
+class Edgeworth:
+    """A probability Phi(z) + phi(z) * (the corrections, by their power of 1/t).
+
+    `standardise` gives z and sd.
+    """
+
+    standardise: dict[sp.Symbol, sp.Expr]
+    corrections: dict[sp.Rational, sp.Expr]
+
+    @classmethod
+    def below_zero(cls, generating: Graded, order: sp.Rational) -> "Edgeworth":
+        """For a variable with this log E exp(hx), whose order 0 is that of a normal one.
+
+        The other terms act on that normal probability, with h read as the derivative in its mean.
+        """
+        corrections: dict[sp.Rational, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        for (k, p), coefficient in exponential(generating, order).items():
+            if k:
+                corrections[k] += coefficient * (-1 / sd) ** p * cdf_slope(p, z)
+        mean, half_variance = generating.get((0, 1), sp.S.Zero), generating[0, 2]
+        return cls({sd: sp.sqrt(2 * half_variance), z: -mean / sd}, dict(corrections))
+
+    def written_out(self, expression: sp.Expr) -> sp.Expr:
+        """An expression without z and sd."""
+        spread = {sd: self.standardise[sd]}
+        return expression.xreplace(spread | {z: self.standardise[z].xreplace(spread)})
+
+    @property
+    def value(self) -> sp.Expr:
+        return self.written_out(Phi(z) + phi(z) * sp.Add(*self.corrections.values()))

@@ -26,6 +26,9 @@ class Regime:
 
     growing: tuple[sp.Basic, ...]
 
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.growing))
+
     def scaled(self, expression: sp.Expr) -> sp.Expr:
         """A scalar in which only `T` grows, and only outside its traces, entries and sums."""
         return expression.xreplace({x: self._part(x) for x in set(self._parts(expression))})
@@ -129,7 +132,10 @@ class Regime:
         if isinstance(matrix, sp.MatMul):
             factor, letters = matrix.as_coeff_matrices()
             return sp.Mul(sp.factor(self._gain(factor)), *map(self._norm, letters))
-        if isinstance(matrix, sp.MatAdd) and len(gains := set(map(self._norm, matrix.args))) == 1:
+        gains = set(map(self._norm, matrix.args)) if isinstance(matrix, sp.MatAdd) else set()
+        if isinstance(matrix, sp.MatrixBase):
+            gains = {sp.factor(self._gain(entry)) for entry in matrix.values()}
+        if len(gains) == 1:
             return gains.pop()
         raise _ungraded(matrix, "it does not scale as a whole")
 

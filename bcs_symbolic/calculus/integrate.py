@@ -89,24 +89,33 @@ def _eliminate(terms: Terms, letters: Word, step: Callable[[Diagram, list[Place]
     return collect(done)
 
 
-def _gaussian(alphabet: Alphabet, terms: Terms, normal: Normal) -> Terms:
-    """Isserlis's theorem: pair one centred factor with each of the others."""
+def pairing(
+    alphabet: Alphabet, normal: Normal
+) -> tuple[Word, Callable[[Diagram, Place, Place], Diagram]]:
+    """A Gaussian's letters, and the rule that puts their covariance for two of them."""
     z = alphabet.matrix(normal)
     laws = Covariance.of(normal.cov), Covariance.of(normal.column_cov)
     rows, columns = (law.letter(alphabet) for law in laws)
     factors = join(*(law.scalars(alphabet) for law in laws))
 
-    def step(diagram: Diagram, found: list[Place]) -> Step:
-        if len(found) % 2:
-            return
-        (i, p), *partners = found
-        u, v = (rows, columns) if diagram[i][p] == z else (columns, rows)
-        for j, q in partners:
-            parallel, crossed, others = alphabet.rewire(diagram, (i, p), (j, q), u, v)
-            words = parallel if diagram[i][p] == diagram[j][q] else crossed
-            yield alphabet.close(words, others + factors), 1
+    def pair(diagram: Diagram, a: Place, b: Place) -> Diagram:
+        first, second = (diagram[i][p] for i, p in (a, b))
+        u, v = (rows, columns) if first == z else (columns, rows)
+        parallel, crossed, others = alphabet.rewire(diagram, a, b, u, v)
+        return alphabet.close(parallel if first == second else crossed, others + factors)
 
-    return _eliminate(terms, (z, *alphabet.transpose((z,))), step)
+    return (z, *alphabet.transpose((z,))), pair
+
+
+def _gaussian(alphabet: Alphabet, terms: Terms, normal: Normal) -> Terms:
+    """Isserlis's theorem: pair one centred factor with each of the others."""
+    letters, pair = pairing(alphabet, normal)
+
+    def step(diagram: Diagram, found: list[Place]) -> Step:
+        if len(found) % 2 == 0:
+            yield from ((pair(diagram, found[0], partner), 1) for partner in found[1:])
+
+    return _eliminate(terms, letters, step)
 
 
 def _wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:

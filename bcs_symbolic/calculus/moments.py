@@ -1,9 +1,11 @@
-"""Expectations and cumulants of SymPy expressions in Wishart and Gaussian matrices."""
+"""Exact expectations and cumulants of SymPy expressions in Wishart and Gaussian matrices."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache, reduce
 from itertools import product
 from math import comb, prod
+from operator import sub
 from typing import Any
 
 import sympy as sp
@@ -20,17 +22,12 @@ from .render import render
 
 
 def expectation(expression: Any) -> sp.Expr:
-    """The exact expectation of a scalar or matrix expression; a 1 x 1 matrix gives a scalar.
-
-    The expression is a polynomial in `Normal` matrices, `Wishart` matrices and their inverses,
-    built with sums, products, powers, transposes, traces and entries. Anything else raises
-    ValueError, as does a moment that does not exist for any value of its symbols.
-    """
+    """The mean of a scalar or matrix polynomial; a 1 x 1 matrix gives a scalar."""
     expression = as_expression(expression)
     if isinstance(expression, sp.MatrixBase):
         return with_origin(expression.applyfunc(expectation), [expression])
     parser = Parser([expression])
-    moment = _moment(parser.alphabet, parser.read(expression))
+    moment = exact_moment(parser.alphabet, parser.read(expression))
     shape = expression.shape if expression.is_Matrix else (1, 1)
     return with_origin(render(parser.alphabet, moment, shape), [expression])
 
@@ -52,23 +49,29 @@ def cumulant(*expressions: Any) -> sp.Expr:
     @cache
     def moment(orders: tuple[int, ...]) -> Terms:
         factors = [x for x, order in zip(variables, orders, strict=True) for _ in range(order)]
-        return _moment(parser.alphabet, reduce(multiply, factors))
+        return exact_moment(parser.alphabet, reduce(multiply, factors))
 
     @cache
     def joint(orders: tuple[int, ...]) -> Terms:
-        # A moment is the sum, over the blocks that hold its first factor, of cumulant x moment.
         terms = list(moment(orders).items())
-        first = next(i for i, order in enumerate(orders) if order)
-        free = [order - (i == first) for i, order in enumerate(orders)]
-        for rest in product(*(range(order + 1) for order in free)):
-            if any(rest):
-                block = tuple(order - taken for order, taken in zip(orders, rest, strict=True))
-                ways = prod(map(comb, free, rest))
-                terms += [(d, -ways * c) for d, c in multiply(joint(block), moment(rest)).items()]
+        for block, rest, ways in splits(orders):
+            terms += [(d, -ways * c) for d, c in multiply(joint(block), moment(rest)).items()]
         return collect(terms)
 
     result = render(parser.alphabet, joint(tuple(counts.values())), (1, 1))
     return with_origin(result, counts.elements())
+
+
+def splits(orders: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], int]]:
+    """The proper blocks that hold the first factor, each with the rest and its number of ways.
+
+    A moment is its own cumulant, plus the sum over these of cumulant x moment of the rest.
+    """
+    first = next(i for i, order in enumerate(orders) if order)
+    free = [order - (i == first) for i, order in enumerate(orders)]
+    for rest in product(*(range(order + 1) for order in free)):
+        if any(rest):
+            yield tuple(map(sub, orders, rest)), rest, prod(map(comb, free, rest))
 
 
 def covariance(left: Any, right: Any) -> sp.Expr:
@@ -118,7 +121,7 @@ def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:
     return +orders
 
 
-def _moment(alphabet: Alphabet, terms: Terms) -> Terms:
+def exact_moment(alphabet: Alphabet, terms: Terms) -> Terms:
     for wishart, order in _inverse_orders(alphabet, terms).items():
         if _diverges(wishart, order):
             bound = _df_bound(wishart, order)

@@ -29,10 +29,15 @@ from .random_matrices import Normal, RandomMatrix, Wishart
 Products = list[tuple[Fraction | int, Diagram, Word]]
 
 
+class OutsideError(ValueError):
+    """An expression is not a polynomial."""
+
+
 def _outside(part: sp.Basic) -> ValueError:
-    return ValueError(
+    return OutsideError(
         f"{part} is outside the calculus, which takes polynomials in Gaussian matrices, "
-        "Wishart matrices and the inverses of Wishart matrices"
+        "Wishart matrices and the inverses of Wishart matrices; with growing= and order= it also "
+        "takes smooth functions of their traces and entries"
     )
 
 

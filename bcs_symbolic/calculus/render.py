@@ -33,7 +33,7 @@ def render(alphabet: Alphabet, terms: Terms, shape: tuple[sp.Expr, sp.Expr]) -> 
         groups[tuple([word for word in diagram if word not in numeric])].append(
             (numbers, coefficient)
         )
-    writer = _Writer(alphabet, tidy=len(groups) <= _MANY)
+    writer = Writer(alphabet, tidy=len(groups) <= _MANY)
     sums: dict[Word, dict[tuple, list]] = defaultdict(lambda: defaultdict(list))
     for diagram, coefficient_terms in groups.items():
         numerator, reciprocal = writer.coefficient(tuple(coefficient_terms))
@@ -60,7 +60,7 @@ def _unit_vector(index: sp.Expr, size: sp.Expr) -> sp.MatrixExpr:
     return sp.Identity(size)[:, index]
 
 
-class _Writer:
+class Writer:
     def __init__(self, alphabet: Alphabet, tidy: bool) -> None:
         self.alphabet = alphabet
         letters = alphabet.letters

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from bcs_symbolic.calculus.edgeworth import exponential
+from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.codegen.python import Kernel, Table, module
 from bcs_symbolic.codegen.straight_line import gathered
 from bcs_symbolic.notation.two_level import d2, log_odds, m, n, n1, n2, q, q0, r, signal
@@ -47,13 +47,13 @@ def _terms_kernel(order: int) -> Kernel:
     result = series.series(order)
     inputs = [log_odds, *series.cumulant_symbols(order).values()]
     doc = "z, then each order's term over phi(z). ki_j is the coefficient of h^j at order i."
-    results = series.z, *result.corrections
+    results = edgeworth.z, *result.corrections.values()
     return Kernel(f"terms_{order}", doc, inputs, results, result.standardise)
 
 
 def _exponential_kernel() -> Kernel:
     parts = {(k, 0): sp.Symbol(f"K{k}") for k in ORDERS[1:]}
-    terms = exponential(parts, ORDERS[-1])
+    terms = edgeworth.exponential(parts, ORDERS[-1])
     doc = "The terms of exp(K1 + K2 + ...) by order, from 1."
     return Kernel("exponential", doc, [*parts.values()], tuple(terms[key] for key in parts))
 

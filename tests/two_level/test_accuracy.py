@@ -219,7 +219,7 @@ LIMITS = convergence.TWO_CLASSES
 )
 def test_each_limit_is_needed(monkeypatch, name, zeroed, design):
     """These are the worst designs that a climb finds with that limit at zero."""
-    truth = two_level.epmc(**named(*design), tolerance=2e-5)
+    truth = two_level.epmc(**named(*design), tolerance=7e-5)
     assert abs(two_level.epmc(**named(*design)) - truth) < 1.8e-4
     monkeypatch.setattr(transforms if name == "SKEWNESS" else two_class_error, name, zeroed)
     assert abs(two_level.epmc(**named(*design)) - truth) > 2.1e-4

@@ -9,7 +9,6 @@ from functools import cache
 import sympy as sp
 
 from bcs_symbolic.calculus.asymptotics import series_terms
-from bcs_symbolic.calculus.edgeworth import taylor_terms
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.two_level import U0, U1, U2, V0, V1, V2, E, m, n1, n2, q, q0, r
 
@@ -59,18 +58,27 @@ def split(name: str) -> Split:
     return Split(limit, tuple(terms), mean.block - limit)
 
 
+_t = sp.Symbol("t", positive=True)
+SMALL = 1 / sp.sqrt(_t)
+
+
+def by_stochastic_order(expression: sp.Expr) -> list[sp.Expr]:
+    """The terms of an expression in `SMALL`, of the orders 1, n^-1/2 and 1/n."""
+    terms = series_terms(expression, [_t], 1)
+    return [sp.expand(terms[sp.S(k) / 2].xreplace({_t: sp.S.One})) for k in range(3)]
+
+
 @cache
 def gammas() -> list[sp.Expr]:
-    """gamma_0 to gamma_2: the terms of U / sqrt V of the orders 1, n^-1/2 and 1/n."""
-    e = sp.Dummy()
-    return taylor_terms((U0 + e * U1 + e**2 * U2) / sp.sqrt(V0 + e * V1 + e**2 * V2), e, 2)
+    """gamma_0 to gamma_2: the terms of U / sqrt V."""
+    e = SMALL
+    return by_stochastic_order((U0 + e * U1 + e**2 * U2) / sp.sqrt(V0 + e * V1 + e**2 * V2))
 
 
 @cache
 def ppmc_terms() -> list[sp.Expr]:
-    """The terms of Phi(U / sqrt V) of the same three orders, in the symbols gamma0 to gamma2."""
-    e = sp.Dummy()
-    return taylor_terms(Phi(sum(g * e**k for k, g in enumerate(sp.symbols("gamma:3")))), e, 2)
+    """The terms of Phi(U / sqrt V), in the symbols gamma0 to gamma2."""
+    return by_stochastic_order(Phi(sum(g * SMALL**k for k, g in enumerate(sp.symbols("gamma:3")))))
 
 
 @cache

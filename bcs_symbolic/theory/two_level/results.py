@@ -4,6 +4,7 @@ from functools import partial
 
 import sympy as sp
 
+from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.notation.two_level import E
 from bcs_symbolic.theory.results import Chapter, Equation, Result
 
@@ -83,9 +84,9 @@ def _cumulants(order: int) -> list[Equation]:
 def _series() -> list[Equation]:
     result = series.series(3)
     return [
-        Equation("sd", r"\omega", result.standardise[series.sd]),
-        Equation("z", "z", result.standardise[series.z]),
-        *(Equation(f"T{k}", f"T_{k}", term) for k, term in enumerate(result.corrections, 1)),
+        Equation("sd", r"\omega", result.standardise[edgeworth.sd]),
+        Equation("z", "z", result.standardise[edgeworth.z]),
+        *(Equation(f"T{k}", f"T_{k}", term) for k, term in result.corrections.items()),
     ]
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus.edgeworth import taylor_terms
+from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.two_level import (
@@ -52,8 +52,10 @@ tests_each(_orders, {"order-U1": ("U1",), "order-V1": ("V1",), "order-U2-V2": ("
 
 @tests("taylor-series")
 def _taylor_series() -> Reference:
-    e = sp.Dummy()
-    return Reference(sp.Add(*taylor_terms((U0 + U1 + U2) / sp.sqrt(V0 + e * (V1 + V2)), e, 2)))
+    e = expansion.SMALL
+    return Reference(
+        sp.Add(*expansion.by_stochastic_order((U0 + U1 + U2) / sp.sqrt(V0 + e * (V1 + V2))))
+    )
 
 
 def _gamma(order: int) -> Reference:
@@ -147,10 +149,10 @@ def _granted_error() -> sp.Expr:
 @tests("theorem-2")
 def _theorem_2() -> Reference:
     """The true error is named as `show series` has it."""
-    z, first_order = series.z, sp.Symbol("T1")
+    z, first_order = edgeworth.z, sp.Symbol("T1")
     meanings = _THEOREM_2_NAMES | {
         z: series.written_out(z, 1),
-        first_order: series.written_out(series.series(1).corrections[0], 1),
+        first_order: series.written_out(series.series(1).corrections[1], 1),
     }
 
     def reading(formula: sp.Basic) -> sp.Basic:
