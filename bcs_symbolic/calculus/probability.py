@@ -17,7 +17,8 @@ from .moments import expectation, variance
 from .parse import OutsideError, Parser
 from .random_matrices import Normal, RandomMatrix
 from .series import LOG_T, Held, no_series
-from .smooth import Expansion, as_scalar, is_polynomial, tidied, written
+from .smooth import Expansion, as_scalar, is_polynomial
+from .tidy import Tidier
 
 _DEEPEST = 8  # orders past its first random term at which a variance is still looked for
 
@@ -42,10 +43,11 @@ def probability(
     statistic = as_scalar(relation.lts) - as_scalar(relation.gts)
     if not statistic.has(RandomMatrix):
         raise ValueError(f"nothing is random in {relation}")
+    tidied = Tidier([statistic], regime)
     # For a polynomial, the U/V step is the first thing that its cumulants do.
     for conditional in [] if is_polynomial(statistic) else _given_training(statistic):
         try:
-            return written(Expansion([conditional], regime).cumulant((1,), sp.S(order)))
+            return tidied.series(Expansion([conditional], regime).cumulant((1,), sp.S(order)))
         except ValueError:
             continue  # the rest does not settle, so this was not the new subject
     generating = generating_function(statistic, regime, order)
@@ -60,7 +62,7 @@ def probability(
 def _given_training(statistic: sp.Expr) -> Iterator[sp.Expr]:
     """Phi(U / sqrt V), for each Gaussian in which the statistic is linear, and so N(-U, V)."""
     normals = statistic.atoms(Normal)
-    for x in sorted(normals - {z for y in normals for z in y.mean.atoms(Normal)}, key=str):
+    for x in sorted(normals - {x for y in normals for x in y.mean.atoms(Normal)}, key=str):
         if given_the_rest(_degree, statistic, [x]) == 1:
             U, V = (given_the_rest(f, -statistic, [x]) for f in (expectation, variance))
             yield Phi(U / sp.sqrt(V))
@@ -85,7 +87,7 @@ def generating_function(statistic: sp.Expr, regime: Regime, order: int) -> Grade
     # The j-th standardised cumulant is at most t^(1 - j * rate).
     if spread is None or (rate := 1 - spread - expansion.bound(0, spread + order)) <= 0:
         raise ValueError(f"{statistic} has no normal limit with growing=[{regime}]")
-    terms = {}
+    terms: dict[tuple[sp.Rational, int], sp.Expr] = {}
     for j in range(1, max(2, (order + 1) // rate) + 1):
         series = expansion.cumulant((j,), order + j * spread).trimmed(j * spread)
         if j == 1 and series.lowest < spread:

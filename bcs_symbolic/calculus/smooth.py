@@ -12,8 +12,6 @@ from operator import mul
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bcs_symbolic.notation import Phi, phi
-
 from .asymptotics import scaled_series
 from .conditioning import given_the_rest
 from .connected import Orders, Statistics
@@ -21,12 +19,11 @@ from .grading import Regime
 from .moments import expectation, splits
 from .parse import OutsideError, Parser
 from .random_matrices import RandomMatrix
-from .rational import Field, Ratio, atoms_of, normal_form
-from .series import LOG_T, Expanded, Fluctuation, Held, Series
+from .rational import Field, Ratio, atoms_of
+from .series import Expanded, Fluctuation, Held, Series
 
 _CONTRACTIONS = sp.Trace, MatrixElement, sp.Sum, sp.DotProduct
 _DEEPEST = 12  # orders below its bound at which a variance is still looked for
-_SHORT = 300  # operations in the values of a term that is worth multiplying out
 
 
 def as_scalar(expression: sp.Expr) -> sp.Expr:
@@ -252,25 +249,3 @@ class Expansion:
 
 
 _held = cache(Held.of)
-
-
-def written(series: Series) -> sp.Expr:
-    """The sum of a series, with its `Held` values put in."""
-    return sp.Add(*map(tidied, series.trimmed(0).terms.values()))
-
-
-def tidied(term: sp.Expr) -> sp.Expr:
-    """A term with its `Held` values put in, and in lowest terms if that is short."""
-    whole = Held.resolved(term).xreplace({LOG_T: sp.S.Zero})
-    if sum(sp.count_ops(Held.resolved(x)) for x in term.atoms(Held)) > _SHORT:
-        return whole
-
-    def inside(node: sp.Expr) -> sp.Expr:
-        return node.func(*map(normal_form, node.args))
-
-    def is_opaque(node: sp.Basic) -> bool:
-        return isinstance(node, Phi | phi) or (node.is_Pow and not node.exp.is_Integer)
-
-    whole = whole.replace(is_opaque, inside)
-    lowest = normal_form(whole)
-    return lowest if sp.count_ops(lowest) <= 2 * sp.count_ops(whole) else whole

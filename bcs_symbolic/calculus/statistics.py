@@ -10,12 +10,13 @@ from . import moments
 from .asymptotics import checked_regime, expand_in
 from .grading import Regime
 from .inputs import as_expression, refuse_namesakes
-from .smooth import Expansion, written
+from .smooth import Expansion
+from .tidy import Tidier
 
 Growing: TypeAlias = sp.Symbol | Iterable[sp.Symbol] | None
 
 
-def expectation(expression: Any, *, growing: Growing = None, order: int | None = None) -> sp.Expr:
+def expectation(expression: Any, *, growing: Growing = None, order: Any = None) -> sp.Expr:
     """The mean of a scalar or matrix expression; a 1 x 1 matrix gives a scalar.
 
     It is exact for a polynomial in `Normal` matrices, `Wishart` matrices and their inverses, built
@@ -34,7 +35,7 @@ def expectation(expression: Any, *, growing: Growing = None, order: int | None =
     return cumulant(expression, growing=symbols, order=order)
 
 
-def cumulant(*expressions: Any, growing: Growing = None, order: int | None = None) -> sp.Expr:
+def cumulant(*expressions: Any, growing: Growing = None, order: Any = None) -> sp.Expr:
     """The joint cumulant of scalars: `cumulant(x, x, x)` is the third cumulant of x.
 
     `growing` and `order` are as in `expectation`.
@@ -43,13 +44,12 @@ def cumulant(*expressions: Any, growing: Growing = None, order: int | None = Non
         return moments.cumulant(*expressions)
     symbols, counts = _checked(growing, order), Counter(map(as_expression, expressions))
     refuse_namesakes(*counts, *symbols)
-    expansion = Expansion(list(counts), Regime(tuple(symbols)))
-    return written(expansion.cumulant(tuple(counts.values()), sp.S(order)))
+    regime = Regime(tuple(symbols))
+    series = Expansion(list(counts), regime).cumulant(tuple(counts.values()), sp.S(order))
+    return Tidier(counts, regime).series(series)
 
 
-def covariance(
-    left: Any, right: Any, *, growing: Growing = None, order: int | None = None
-) -> sp.Expr:
+def covariance(left: Any, right: Any, *, growing: Growing = None, order: Any = None) -> sp.Expr:
     """The covariance of two scalars, or the covariance matrix of two column vectors."""
     left, right = as_expression(left), as_expression(right)
     if growing is None and order is None:
@@ -64,12 +64,12 @@ def covariance(
     return expand_in(moments.covariance(left, right), growing=symbols, order=order)
 
 
-def variance(expression: Any, *, growing: Growing = None, order: int | None = None) -> sp.Expr:
+def variance(expression: Any, *, growing: Growing = None, order: Any = None) -> sp.Expr:
     """The variance of a scalar, or the covariance matrix of a column vector."""
     return covariance(expression, expression, growing=growing, order=order)
 
 
-def _checked(growing: Growing, order: int | None) -> list[sp.Symbol]:
+def _checked(growing: Growing, order: Any) -> list[sp.Symbol]:
     if growing is None or order is None:
         raise ValueError("give both growing and order for a series, or neither for the exact value")
     return checked_regime(growing, order)

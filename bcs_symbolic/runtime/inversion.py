@@ -33,7 +33,7 @@ def _lean(log_odds: Real, drift: Real, against: Real) -> Real:
     A normal transform dies out within pi/4 of the axis. One whose mean lies z standard deviations
     the other way first grows, unless the angle is under 1/z; `against(side)` gives that z.
     """
-    side = np.where(np.where(log_odds == 0, drift, log_odds) < 0, -1.0, 1.0)
+    side = np.copysign(1.0, log_odds + (log_odds == 0) * drift)
     return side / np.maximum(8 / np.pi, against(side))
 
 
@@ -83,7 +83,7 @@ def _one_block(
     slope = np.tan(_lean(log_odds, drift, lambda side: -side * drift))
     unit = 2 / np.sqrt(variance + (drift * slope > 0) * mean**2 / 4)
 
-    def on_path(x: Floats, at: slice) -> tuple[np.ndarray, np.ndarray]:
+    def on_path(x: np.ndarray, at: slice) -> tuple[np.ndarray, np.ndarray]:
         """The logarithm of the transform, and dh / h over dx."""
         sinh, cosh = np.sinh(x), np.cosh(x)
         path = 1j * sinh - slope * sinh * sinh / (1 + cosh)

@@ -57,12 +57,15 @@ def paper_designs(settings: Settings) -> Report:
 
 
 def miss(design: Arguments) -> float:
-    """How far the default is from the value at a fifth of its tolerance, by stricter methods."""
-    try:
-        finer = two_level.epmc(**design, tolerance=TOLERANCE / 5)
-    except ValueError as refusal:  # which ends with the least tolerance that can be met
-        finer = two_level.epmc(**design, tolerance=float(str(refusal).split()[-1]))
-    return float(abs(two_level.epmc(**design) - finer))
+    """How far the default is from the value at a quarter of its tolerance, by stricter methods.
+
+    That value is slow with a few subjects at many sites, and there the sampler stands in for it.
+    """
+    value = two_level.epmc(**design)
+    if design["n1"] + design["n2"] >= 14 or design["n_sites"] < 3 or design["n_variables"] == 1:
+        return float(abs(value - two_level.epmc(**design, tolerance=TOLERANCE / 4)))
+    simulated = exact_error(**design, runs=2**16)
+    return max(0.0, float(abs(value - simulated.mean)) - 4.5 * simulated.standard_error)
 
 
 def random_designs(settings: Settings) -> Report:
@@ -86,7 +89,7 @@ def random_designs(settings: Settings) -> Report:
         design, largest = pairs[0]
         simulated = exact_error(**design, tolerance=1e-4, seed=settings.seed)
         gap = abs(two_level.epmc(**design) - simulated.mean)
-        passed &= bool(np.max([x for _, x in pairs]) <= 0.8 * TOLERANCE)
+        passed &= bool(np.max([x for _, x in pairs]) <= 0.75 * TOLERANCE)
         passed &= bool(gap <= TOLERANCE + 4 * simulated.standard_error)
         rows.append([kind, str(len(pairs)), f"{largest:.6f}", f"{gap:.5f}"])
         records += [design | {"kind": kind, "miss": size} for design, size in pairs]
@@ -94,7 +97,7 @@ def random_designs(settings: Settings) -> Report:
         "Random two-class designs",
         ["kind", "designs", "largest miss", "that design against simulation"],
         rows,
-        f"Every design must get an answer within {TOLERANCE}. A miss is from the value at a fifth "
+        f"Every design must get an answer within {TOLERANCE}. A miss is from the value at a quarter "
         "of that tolerance, and the simulations have a standard error of 0.0001.",
         passed,
         records,
