@@ -17,7 +17,7 @@ from bcs_symbolic.simulate import Estimate, checks
 from bcs_symbolic.simulate.runner import Progress, Runner
 
 from .program import Program
-from .reader import Reader
+from .reader import node_of
 from .summary import Summary, check_finite
 from .values import matched
 
@@ -53,10 +53,10 @@ def monte_carlo(
     if statistic not in ("mean", "variance"):
         raise ValueError(f"statistic must be 'mean' or 'variance', got {statistic!r}")
     runs, x = checks.whole("runs", runs, 2, 1e10), _expression(x)
-    reader = Reader(matched(x, {} if values is None else values))
+    given = matched(x, {} if values is None else values)
     try:
         with np.errstate(all="ignore"):
-            result = reader.dense(x)
+            result = node_of(x, given)
         if result.random:
             program = Program(result)
             runner = Runner(program, program.width, seed, n_jobs, progress)

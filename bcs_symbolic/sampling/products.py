@@ -66,6 +66,7 @@ class Algebra(Graph):
     def __init__(self) -> None:
         super().__init__()
         self.one = self.constant(1)
+        self.unfactored: set[Node] = set()  # to be solved against as they are
         self._built: dict[Chain, Node] = {}
 
     def word(self, node: Node, rank: int | None = None, **known: bool) -> Word:
@@ -141,7 +142,8 @@ class Algebra(Graph):
             chain = (Factor(self._multiplied(chain), word.rank, positive=positive),)
         factors: list[Factor] = []
         for factor in chain:
-            if factor.positive and factor.node.random and not factor.inverted:
+            factored = factor.inverted or factor.node in self.unfactored
+            if factor.positive and factor.node.random and not factored:
                 root = Factor(self.call(word.shape, stacks.cholesky, factor.node), word.rank, True)
                 factors += [root, root.T]
             else:
@@ -163,7 +165,7 @@ class Algebra(Graph):
         turns = [chain[i:] + chain[:i] for i in range(len(chain))]
         left, right = min(
             ((turn[:i], turn[i:]) for turn in turns for i in range(1, len(chain))),
-            key=lambda x: self._both(*x, plans) + x[0][0].shape[0] * x[1][0].shape[0],
+            key=lambda x: self._both(x[0], x[1], plans) + x[0][0].shape[0] * x[1][0].shape[0],
         )
         halves = self._multiplied(left), self._multiplied(_flipped(right))
         return self.scaled(word.scalar, self.call((1, 1), stacks.inner, *halves))
@@ -198,7 +200,9 @@ class Algebra(Graph):
                 before = self._plan(left, plans)[0]
             else:
                 before = self._both(left, right, plans)
-            options.append((before + rows * right[0].shape[0] * columns, cut))
+            # Of equal costs, the cut nearest the middle keeps solves from being nested.
+            cost = before + rows * right[0].shape[0] * columns
+            options.append((cost + abs(cut / len(chain) - 0.5) / len(chain), cut))
         return plans.setdefault(chain, min(options))
 
     def _multiplied(self, chain: Chain) -> Node:
@@ -213,6 +217,8 @@ class Algebra(Graph):
         if len(chain) == 1:
             invert = stacks.invert_lower if first.lower else np.linalg.inv
             return self.call(shape, invert, first.node) if first.inverted else first.node
+        if first.lower and chain == (first, first.T):
+            return self.call(shape, stacks.gram, self._multiplied((first,)), first.transposed)
         cut = self._plan(chain, {})[1]
         left, right = chain[:cut], chain[cut:]
         if self._solves(left) and shape[1] < shape[0]:

@@ -57,24 +57,29 @@ class Graph:
         return Node(shape, None, function, (_RNG, _RUNS, *shape, *parameters))
 
 
+def ancestors(result: Node) -> list[Node]:
+    """The node and all that it needs, each after its own arguments."""
+    done, pending = dict.fromkeys([_RNG, _RUNS]), [result]
+    while pending:  # not recursive, because a long sum is a deep graph
+        if needed := [x for x in pending[-1].arguments if isinstance(x, Node) and x not in done]:
+            pending.extend(reversed(needed))
+        else:
+            done[pending.pop()] = None
+    return list(done)[2:]
+
+
 class Program:
     """The calls that one node needs. `width` is the most floats that a run holds at once."""
 
     def __init__(self, result: Node) -> None:
         places = {_RNG: 0, _RUNS: 1}
         self._slots: list[Any] = [None, None]
-        calls, pending = [], [result]
-        while pending:  # not recursive, because a long sum is a deep graph
-            node = pending[-1]
-            if needed := [x for x in node.arguments if isinstance(x, Node) and x not in places]:
-                pending.extend(reversed(needed))
-            elif pending.pop() not in places:
-                inputs = [
-                    places[x] if isinstance(x, Node) else self._hold(x) for x in node.arguments
-                ]
-                places[node] = self._hold(node.value)
-                if node.random:
-                    calls.append((node, inputs))
+        calls = []
+        for node in ancestors(result):
+            inputs = [places[x] if isinstance(x, Node) else self._hold(x) for x in node.arguments]
+            places[node] = self._hold(node.value)
+            if node.random:
+                calls.append((node, inputs))
         self._result = places[result]
         last_use = {place: node for node, inputs in calls for place in inputs}
         sizes = {places[node]: prod(node.shape) for node, _ in calls}
@@ -92,7 +97,9 @@ class Program:
 
     def __call__(self, noise: Noise) -> Floats:
         """The values of a chunk, (entries, runs)."""
-        slots = [noise.rng, noise.runs, *self._slots[2:]]
+        # Once it has freed a block this large, glibc keeps a chunk's memory for the next chunk.
+        np.empty(2**21)
+        slots: list[Any] = [noise.rng, noise.runs, *self._slots[2:]]
         # A branch that is not taken may be undefined; the result itself is checked.
         with np.errstate(all="ignore"):
             for place, function, inputs, spent in self._steps:

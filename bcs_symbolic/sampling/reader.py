@@ -14,18 +14,46 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from bcs_symbolic.calculus.parameters import checked_df
 from bcs_symbolic.calculus.random_matrices import Normal, RandomMatrix, Wishart
 
-from . import scalars, stacks, values
+from . import scalars, stacks, thin, values
 from .products import Algebra, Word
 from .program import Node
 
 _LONGEST_CHAIN = 24  # the search for the best order of a product is cubic in its length
 
 
-class Reader:
-    """Reads an expression as a `Word`. `indices` holds the values of its bound variables."""
+def node_of(x: sp.Basic, given: Mapping[sp.Basic, Any]) -> Node:
+    """Read x, and again each time that a Wishart matrix turns out to be needed in full."""
+    full: set[Wishart] = set()
+    isotropic = _is_isotropic(x)
+    while True:
+        reader = _Reader(given, full, isotropic)
+        result = reader.dense(x)
+        stand_ins = reader.stand_ins.items()
+        needed = {law for law, node in stand_ins if not thin.replace(reader.algebra, result, node)}
+        if isotropic and result.shape != (1, 1):  # a Piecewise of matrices has no shape to ask for
+            isotropic = False
+        elif not needed:
+            return result
+        full |= needed
 
-    def __init__(self, given: Mapping[sp.Basic, Any]) -> None:
-        self.algebra, self._given = Algebra(), given
+
+def _is_isotropic(x: sp.Basic) -> bool:
+    """Whether x singles out no direction, so that one Wishart matrix may choose the axes."""
+    kinds = RandomMatrix | sp.Identity | sp.ZeroMatrix | sp.MatMul | sp.MatAdd | sp.MatPow
+    matrices = x.atoms(sp.MatrixExpr, sp.MatrixBase)
+    shown = [entry.parent for entry in x.atoms(MatrixElement)]
+    return not any(getattr(part, "shape", (1, 1)) != (1, 1) for part in [x, *shown]) and all(
+        isinstance(matrix, kinds | sp.Transpose) for matrix in matrices
+    )
+
+
+class _Reader:
+    """Reads an expression as a `Word`. `_indices` holds the values of its bound variables."""
+
+    def __init__(self, given: Mapping[sp.Basic, Any], full: set[Wishart], isotropic: bool) -> None:
+        self._free_axes = isotropic
+        self.algebra, self._given, self._full = Algebra(), given, full
+        self.stand_ins: dict[Wishart, Node] = {}
         self._indices: dict[sp.Symbol, Node] = {}
         self._symbols: dict[sp.Basic, set] = {}
         self._words: dict[tuple, Word] = {}
@@ -115,7 +143,9 @@ class Reader:
         return self._function(x)
 
     def _root(self, law: RandomMatrix, name: str) -> Word:
-        covariance = self.dense(getattr(law, name)).value[0]
+        if (word := self.read(getattr(law, name))) == Word(word.shape, self.algebra.one):
+            return word
+        covariance = self.algebra.dense(word).value[0]
         root = values.root(f"the {name} of {law.name}", covariance, definite=name == "scale")
         return self.algebra.word(self.algebra.constant(root))
 
@@ -126,11 +156,19 @@ class Reader:
         except ValueError as error:
             raise ValueError(f"for {x.name}, {error}") from None
         rank = size if df > size - 1 else round(df)
-        lower = algebra.word(algebra.draw((size, rank), stacks.bartlett, df), lower=rank == size)
+        if x in self._full or rank < size or size < 2 * thin.VARIABLES_PER_VECTOR:
+            rotated = self._free_axes and rank == size > 2 * thin.VARIABLES_PER_VECTOR
+            self._free_axes &= not rotated
+            node = algebra.draw((size, rank), stacks.bidiagonal if rotated else stacks.bartlett, df)
+            lower = algebra.word(node, lower=rank == size)
+            standard = algebra.times(lower, lower.T)
+        else:
+            node = self.stand_ins[x] = thin.stand_in(algebra, size, df)
+            algebra.unfactored.add(node)
+            standard = algebra.word(node, positive=True)
         scale = self._root(x, "scale")
-        if not scale.chain:
-            return reduce(algebra.times, [self.read(x.scale), lower, lower.T])
-        return reduce(algebra.times, [scale, lower, lower.T, scale.T])
+        words = [scale, standard, scale.T] if scale.chain else [self.read(x.scale), standard]
+        return reduce(algebra.times, words)
 
     def _normal(self, x: Normal) -> Word:
         algebra, _ = self.algebra, self._shape(x)
@@ -142,7 +180,12 @@ class Reader:
         return algebra.word(algebra.dense(total), total.rank)
 
     def _product(self, x: sp.Mul) -> Word:
-        return reduce(self.algebra.times, map(self.read, x.args))
+        words = [self.read(factor) for factor in x.args]
+        try:
+            return reduce(self.algebra.times, words)
+        except ValueError as error:
+            advice = ". SymPy makes this of Abs(matrix): take Abs of an entry, as in Abs(form[0])"
+            raise ValueError(f"in {x}, {error}{advice * x.has(sp.Adjoint)}") from None
 
     def _power(self, x: sp.Expr) -> Word | Node:
         algebra, base, exponent = self.algebra, self.read(x.base), self.scalar(x.exp)
@@ -271,7 +314,7 @@ class Reader:
         algebra, (rows, columns) = self.algebra, whole.shape
         corners = tuple((i, j) for i in range(rows) for j in range(columns))
         entries = (algebra.part(whole, range(i, i + 1), range(j, j + 1)) for i, j in corners)
-        images = (self._with(*function.variables, x, function.expr).scalar for x in entries)
+        images = (self._with(function.variables[0], x, function.expr).scalar for x in entries)
         return algebra.call(whole.shape, stacks.assemble, whole.shape, corners, *images)
 
     def _blocks(self, rows: list[list]) -> Node:

@@ -10,7 +10,7 @@ from scipy.linalg import blas, lapack
 from bcs_symbolic.runtime.functions import Floats
 
 # From this order on, a call of BLAS for each run costs less than a NumPy call for each row.
-LARGE = 20
+LARGE = 32
 
 
 def _empty(runs: int, rows: int, columns: int) -> Floats:
@@ -50,6 +50,16 @@ def bartlett(rng: np.random.Generator, runs: int, size: int, rank: int, df: floa
     return factor
 
 
+def bidiagonal(rng: np.random.Generator, runs: int, size: int, _: int, df: float) -> Floats:
+    """Lower bidiagonal B such that BB' is a standard Wishart matrix, in axes that depend on it."""
+    factor = np.empty((runs, size, size)) if size >= LARGE else _empty(runs, size, size)
+    factor[:], steps = 0, np.arange(size)
+    for shift, degrees in enumerate([df - steps, size - steps[1:]]):
+        lengths = np.sqrt(rng.chisquare(degrees, (runs, len(degrees))))
+        factor[:, steps[shift:], steps[: size - shift]] = lengths
+    return factor
+
+
 def transpose(a: Floats) -> Floats:
     return a.mT
 
@@ -67,9 +77,20 @@ def product(a: Floats, b: Floats) -> Floats:
     if max(rows, inner, columns) < LARGE:
         if len(a) == 1:
             return (a[0] @ _by_entry(b).transpose(1, 0, 2)).transpose(2, 1, 0)
-        if rows * inner * columns <= (LARGE // 2) ** 3:
-            return np.einsum("ijn,jkn->ikn", _by_entry(a), _by_entry(b)).transpose(2, 0, 1)
+        return np.einsum("ijn,jkn->ikn", _by_entry(a), _by_entry(b)).transpose(2, 0, 1)
     return _by_run(a) @ _by_run(b)
+
+
+def gram(a: Floats, upper: bool) -> Floats:
+    """aa', for a triangular matrix."""
+    runs, size, _ = a.shape
+    if size >= LARGE:
+        return (a := _by_run(a)) @ a.mT
+    a, x = _by_entry(a), np.empty((size, size, runs))
+    for i in range(size):
+        filled, others = (slice(i, size), slice(i + 1)) if upper else (slice(i + 1), slice(i, size))
+        x[i, others] = x[others, i] = np.einsum("kn,jkn->jn", a[i, filled], a[others, filled])
+    return x.transpose(2, 0, 1)
 
 
 def inner(a: Floats, b: Floats) -> Floats:
@@ -147,7 +168,7 @@ def symmetric_power(a: Floats, exponent: Floats) -> Floats:
         raise ValueError("only a symmetric matrix can be raised to a fractional or random power")
     roots, vectors = np.linalg.eigh(a)
     roots = roots[:, None]
-    roots[np.abs(roots) < a.shape[1] * np.finfo(float).eps * scale] = 0
+    roots[np.abs(roots) < 16 * a.shape[1] * np.finfo(float).eps * scale] = 0
     return (vectors * roots**exponent) @ vectors.mT
 
 

@@ -25,15 +25,18 @@ class Summary:
         with np.errstate(all="ignore"):
             gaps = values - centre[:, None]
             powers = np.stack([gaps, gaps * gaps], axis=1) if squares else gaps[:, None]
-            sizes = np.abs(powers[:, -1])
-            mean = powers.mean(axis=-1)
-            powers -= mean[..., None]
+            mean = np.einsum("epn->ep", powers) / runs
+            # The centre lies among the values, so little cancels here.
             scatter = np.einsum("epn,eqn->epq", powers, powers)
+            scatter -= runs * mean[:, :, None] * mean[:, None]
+            sizes = np.abs(powers[:, -1], out=powers[:, -1])
         if not np.isfinite(scatter).all():
             check_finite(values)
             raise ValueError("the expression's values are too large for floating point to square")
         if (step := _pool(len(sizes))) > 1:
-            sizes = np.array([sizes[i : i + step].max(axis=0) for i in range(0, len(sizes), step)])
+            full = (len(sizes) - 1) // step * step
+            pools = sizes[:full].reshape(-1, step, runs).max(axis=1)
+            sizes = np.vstack([pools, sizes[full:].max(axis=0)])
         return cls(Moments(runs, runs, mean, scatter), _largest(sizes, kept), kept)
 
     def __add__(self, other: "Summary") -> "Summary":

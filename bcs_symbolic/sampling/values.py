@@ -93,7 +93,7 @@ def root(name: str, covariance: Floats, definite: bool) -> Floats:
     roots, vectors = np.linalg.eigh(covariance / np.outer(units, units))
     rounding = 16 * _EPSILON * len(roots)
     if roots[0] > rounding:
-        return np.linalg.cholesky(covariance)
+        return np.asarray(np.linalg.cholesky(covariance), dtype=float)
     if definite or roots[0] < -rounding:
         raise ValueError(f"{name} must be positive {'definite' if definite else 'semidefinite'}")
     kept = roots > rounding
