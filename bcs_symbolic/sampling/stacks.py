@@ -55,7 +55,7 @@ def bidiagonal(rng: np.random.Generator, runs: int, size: int, _: int, df: float
     factor = np.empty((runs, size, size)) if size >= LARGE else _empty(runs, size, size)
     factor[:], steps = 0, np.arange(size)
     for shift, degrees in enumerate([df - steps, size - steps[1:]]):
-        lengths = np.sqrt(rng.chisquare(degrees, (runs, len(degrees))))
+        lengths = np.sqrt(rng.chisquare(np.asarray(degrees, float), (runs, len(degrees))))
         factor[:, steps[shift:], steps[: size - shift]] = lengths
     return factor
 
