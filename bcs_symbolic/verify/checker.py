@@ -91,7 +91,7 @@ def check(
         Rewrites each formula, on both sides, into terms in which they can be compared.
     """
 
-    def trial(claim: Claim, truth: Any, case: Mapping = {}) -> Finding:
+    def trial(claim: Claim, truth: Any, case: Mapping = {}, refuting: bool = True) -> Finding:
         def read(value: Any) -> Any:
             if not isinstance(value, sp.Basic):
                 return value
@@ -103,7 +103,8 @@ def check(
             if reading and domain.complete and reading(truth) != truth:
                 # The conditions are in symbols that the reading may have replaced.
                 domain = replace(domain, complete=False)
-            return compare(claim, *sides, domain.rewritten(lambda x: substituted(x, case)))
+            domain = domain.rewritten(lambda x: substituted(x, case))
+            return compare(claim, *sides, domain, refuting=refuting)
 
         printed, truths = parts(claim.printed), parts(truth)
         if not printed or printed.keys() != truths.keys():
@@ -112,7 +113,7 @@ def check(
         return Finding(claim, {k: decide(v, truths[k]) for k, v in printed.items()})
 
     def holds(claim: Claim, truth: Any, case: Mapping = {}) -> bool:
-        return trial(claim, truth, case).verdict == "holds"
+        return trial(claim, truth, case, refuting=False).verdict == "holds"
 
     finding = trial(claim, derived)
     if finding.verdict != "refuted":

@@ -43,7 +43,10 @@ class Outcome:
     counter_example: CounterExample | None = None
 
 
-def compare(claim: Claim, printed: Any, derived: Any, domain: Domain) -> Outcome:
+def compare(
+    claim: Claim, printed: Any, derived: Any, domain: Domain, *, refuting: bool = True
+) -> Outcome:
+    """Without `refuting`, an equation that is not proved may be left undecided."""
     if isinstance(printed, Decimal) and not printed.is_finite():
         raise ValueError(f"a printed figure must be finite, got {printed}")
     if isinstance(derived, Estimate):
@@ -68,9 +71,11 @@ def compare(claim: Claim, printed: Any, derived: Any, domain: Domain) -> Outcome
     if both.has(sp.nan, sp.zoo):
         return Outcome("undecided", ORDER if claim.growing else EXACT)
     printed, derived = realised(both)
-    decide = _inequality if claim.relation != "=" else _asymptotic if claim.growing else _identity
     try:
-        return decide(claim, printed, derived, domain)
+        if claim.relation != "=":
+            return _inequality(claim, printed, derived, domain)
+        decide = _asymptotic if claim.growing else _identity
+        return decide(claim, printed, derived, domain, refuting)
     except ZeroDivisionError:
         return Outcome("undecided", ORDER if claim.growing else EXACT)
 
@@ -161,12 +166,14 @@ def _form(expression: sp.Basic, domain: Domain) -> sp.Basic:
     return canonical(marked).xreplace({domain.symmetrised(x): x for x in own})
 
 
-def _identity(claim: Claim, printed: sp.Basic, derived: sp.Basic, domain: Domain) -> Outcome:
+def _identity(
+    claim: Claim, printed: sp.Basic, derived: sp.Basic, domain: Domain, refuting: bool
+) -> Outcome:
     residual = _form(printed - derived, domain)
     solved = domain.solved(residual)
     if _is_zero(residual) or (solved != residual and _is_zero(_form(solved, domain))):
         return Outcome("holds", EXACT)
-    example = Search(claim, printed, derived, domain).find()
+    example = Search(claim, printed, derived, domain).find() if refuting else None
     return Outcome("refuted" if example else "undecided", EXACT, residual, None, example)
 
 
@@ -217,7 +224,9 @@ def _leading(residual: sp.Expr, growing: list[sp.Symbol], claim: Claim, domain: 
     return {}
 
 
-def _asymptotic(claim: Claim, printed: sp.Basic, derived: sp.Basic, domain: Domain) -> Outcome:
+def _asymptotic(
+    claim: Claim, printed: sp.Basic, derived: sp.Basic, domain: Domain, refuting: bool
+) -> Outcome:
     """Decided by the order of the residual. One ray of the regime is enough to refute it."""
     residual, growing = printed - derived, list(claim.growing)
     try:
@@ -236,7 +245,7 @@ def _asymptotic(claim: Claim, printed: sp.Basic, derived: sp.Basic, domain: Doma
         return Outcome("holds", ORDER)
     order = min(terms)
     # A point stands for the ray on which its matrices repeat along the diagonal as they grow.
-    example = search.find(also=terms[order])
+    example = search.find(also=terms[order]) if refuting else None
     return Outcome("refuted" if example else "undecided", ORDER, terms[order], order, example)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -11,7 +12,7 @@ from bcs_symbolic.papers.claim import Claim
 from .domain import Domain
 from .numbers import Point, approximate, entries, exact_at, sign
 from .points import given, points
-from .poles import poles_of
+from .poles import Poles, poles_of
 
 # The signs of derived less printed under which each relation is true.
 SIGNS = {"=": {0}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
@@ -31,9 +32,12 @@ class Search:
         self.printed, self.derived, self.domain = printed, derived, domain
         self.relation, self.example = claim.relation, given(claim.example)
         self.both = sp.Tuple(printed, derived)
-        self.poles = [] if domain.complete else poles_of(derived)
-        if self.poles:
-            self._face_the_valid_side()
+
+    @cached_property
+    def poles(self) -> list[Poles]:
+        """Found only when a point is needed, which it is not for a claim that is proved."""
+        guessed = [] if self.domain.complete else poles_of(self.derived)
+        return guessed and self._facing_the_valid_side(guessed)
 
     def find(self, also: sp.Expr | None = None) -> CounterExample | None:
         """A counter-example, at which `also` is not zero either."""
@@ -65,40 +69,37 @@ class Search:
             example = {key: value for key, value in example.items() if key not in blamed}
         if not valid and not self.domain.complete and self.relation == "=":
             # The likely side of the poles is a guess, and an identity must hold on the real one.
-            yield from (x for x in self._points(self.example) if all(self._region(x)))
+            yield from (x for x in self._points(self.example) if all(_region(self.poles, x)))
 
-    def _face_the_valid_side(self) -> None:
+    def _facing_the_valid_side(self, poles: list[Poles]) -> list[Poles]:
         """Let the example, or the formula's sign, overrule the guess at the poles' valid side."""
-        regions = ((self._region(x), x) for x in self._points(self.example))
+        regions = ((_region(poles, x), x) for x in self._points(self.example))
         region, point = next(((x, at) for x, at in regions if all(x)), ((), {}))
         if not region:
-            return
+            return poles
         positive = _sign_at(self.derived, point) == 1
-        stated = all(x.form.free_symbols <= self.example.keys() for x in self.poles)
-        if stated and -1 in region and (self._has_branches() or (positive and self._is_negative())):
-            self.poles = [x.facing(side) for x, side in zip(self.poles, region, strict=True)]
-            return
-        way = 1 if positive else -1
-        self.poles = [
-            x if x.hint else x.facing(way * side)
-            for x, side in zip(self.poles, region, strict=True)
-        ]
+        stated = all(x.form.free_symbols <= self.example.keys() for x in poles)
+        sides = zip(poles, region, strict=True)
+        if (
+            stated
+            and -1 in region
+            and (self._has_branches() or (positive and self._is_negative(poles)))
+        ):
+            return [x.facing(side) for x, side in sides]
+        return [x if x.hint else x.facing(side if positive else -side) for x, side in sides]
 
     def _has_branches(self) -> bool:
         """Whether this is an equation that could hold on one side only, as no rational one can."""
         roots = any(not x.exp.is_Integer for x in self.both.atoms(sp.Pow))
         return self.relation == "=" and (roots or self.both.has(sp.Function))
 
-    def _is_negative(self) -> bool:
+    def _is_negative(self, poles: list[Poles]) -> bool:
         """Whether the derived value is negative on the likely side of its poles."""
-        likely = (x for x in self._points({}) if set(self._region(x)) == {1})
+        likely = (x for x in self._points({}) if all(pole.side(x) == 1 for pole in poles))
         return _sign_at(self.derived, next(likely, {})) == -1
 
     def _points(self, example: Point) -> Iterator[Point]:
         return (x for x in points(self.both, example, self.domain) if not self.domain.broken(x))
-
-    def _region(self, point: Point) -> tuple[int, ...]:
-        return tuple(x.side(point) for x in self.poles)
 
     def _is_in_doubt(self) -> bool:
         """Whether an inequality survives on another side of the poles that could be the valid one.
@@ -110,7 +111,7 @@ class Search:
             return False
         possible, refuted = set(), set()
         for point in [*self._points(self.example), *self._points({})]:
-            region = self._region(point)
+            region = _region(self.poles, point)
             if all(region) and -1 in region:
                 hinted = any(x.hint and x.side(point) == -1 for x in self.poles)
                 if not hinted or _sign_at(self.derived, point) == 1:
@@ -133,6 +134,10 @@ class Search:
         names = {x.name for x in shown}
         used = {k: v for k, v in point.items() if str(getattr(k, "base", k)) in names}
         return CounterExample(used, left, right)
+
+
+def _region(poles: list[Poles], point: Point) -> tuple[int, ...]:
+    return tuple(x.side(point) for x in poles)
 
 
 def _sign_at(expression: sp.Basic, point: Point) -> int | None:

@@ -39,6 +39,9 @@ def _suits(value: sp.Basic, symbol: sp.Basic) -> bool:
 def points(expression: sp.Basic, example: Point, domain: Domain) -> Iterator[Point]:
     """The example, filled in several ways with values that suit the remaining symbols."""
     whole = sp.Tuple(expression, domain.parts)
+    if not whole.has(sp.Sum, sp.MatrixExpr, sp.Indexed):
+        # No value can bring a new symbol to light, so the formula itself need not be evaluated.
+        whole = sp.Tuple(*whole.free_symbols)
     shapes = [size for matrix in whole.atoms(sp.MatrixSymbol, sp.Identity) for size in matrix.shape]
     ranges = [limit[-1] for total in whole.atoms(sp.Sum) for limit in total.limits]
     bound = {x for total in whole.atoms(sp.Sum) for x in total.variables}

@@ -142,8 +142,9 @@ _THEOREM_2_NAMES = {gamma0: formulas.GAMMA0, section_6.L_SYMBOL: formulas.L}
 
 
 def _granted_error() -> sp.Expr:
-    """Our L, which `in_design` fills with the printed moments."""
-    return Phi(gamma0) + phi(gamma0) * expansion.correction()
+    """With our L, as the printed one plus their difference. `in_design` fills in the moments."""
+    excess = normal_form(expansion.correction() - formulas.L)
+    return Phi(gamma0) + phi(gamma0) * (section_6.L_SYMBOL + excess)
 
 
 @tests("theorem-2")
