@@ -85,6 +85,7 @@ def evaluator(expression: Any, arguments: Iterable | None = None) -> Evaluator:
         inputs = [rank, *(slot.symbol for slot in found)]
         items.append(Kernel("_parts", doc, inputs, (*sizes, *taken, *whole), lower.steps))
         entries |= {
+            "formula": "_formula" if results else "None",
             "parts": "_parts",
             "scalars": f"slice({len(sizes)}, {len(sizes) + len(taken)})",
             "shapes": repr({slot.name: _sides(slot) for slot in found if slot.shape}),

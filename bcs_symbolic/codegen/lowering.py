@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from .printer import Call
+from .printer import Call, Quotient
 
 _DIRECT = {
     sp.Trace: "trace",
@@ -24,19 +24,24 @@ _DIRECT = {
     sp.MatAdd: "added",
     sp.HadamardProduct: "entrywise",
 }
+_JUMPS = sp.floor, sp.ceiling, sp.sign, sp.Mod, sp.Rel
+_PIECE = 64
 Bound = tuple[tuple[sp.Symbol, sp.Symbol], ...]  # the indices of the enclosing sums, as steps
 
 
 def parts(roots: Iterable[sp.Basic], whole: Callable[[sp.Basic], bool]) -> Iterator[sp.Basic]:
-    """Each distinct node once, after its arguments. Those that are `whole` are not opened."""
-    seen: set[sp.Basic] = set()
+    """Each distinct node once, after its arguments. Those that are `whole` are not opened.
+
+    Nodes are told apart by identity, since comparing two equal ones walks their whole trees.
+    """
+    seen: set[int] = set()
     stack = [(root, False) for root in roots][::-1]
     while stack:
         node, opened = stack.pop()
         if opened:
             yield node
-        elif node not in seen:
-            seen.add(node)
+        elif id(node) not in seen:
+            seen.add(id(node))
             stack.append((node, True))
             stack += [] if whole(node) else [(arg, False) for arg in reversed(node.args)]
 
@@ -53,13 +58,14 @@ class Lowering:
         self.steps: dict[sp.Symbol, sp.Basic] = {}
         self._inputs, self._origins, self._rank = inputs, origins, rank
         self._names: dict[sp.Basic, sp.Symbol] = {}
-        self._done: dict[tuple[sp.Basic, Bound], sp.Basic] = {}
+        # Each node is held beside its result, so that its id stays its own.
+        self._done: dict[tuple[int, Bound], tuple[sp.Basic, sp.Basic]] = {}
 
     def __call__(self, root: sp.Basic) -> sp.Basic:
         # From the leaves upwards, so that a deep formula needs no deep recursion.
         def whole(node: sp.Basic) -> bool:
             plain = node.is_Add or node.is_Mul or node.is_Pow or isinstance(node, sp.Function)
-            return not plain or node in self._inputs or (node, ()) in self._done
+            return not plain or node in self._inputs or (id(node), ()) in self._done
 
         for node in parts([root], whole):
             self._lower(node, ())
@@ -77,10 +83,10 @@ class Lowering:
         return self._step(Call(Str(name), *map(sp.sympify, arguments)))
 
     def _lower(self, node: sp.Basic, bound: Bound) -> sp.Basic:
-        if (node, bound) not in self._done:
+        if (key := (id(node), bound)) not in self._done:
             known = dict(bound).get(node, self._inputs.get(node))
-            self._done[node, bound] = self._new(node, bound) if known is None else known
-        return self._done[node, bound]
+            self._done[key] = node, self._new(node, bound) if known is None else known
+        return self._done[key][1]
 
     def _new(self, node: sp.Basic, bound: Bound) -> sp.Basic:
         def lowered(nodes: Iterable[sp.Basic]) -> list[sp.Basic]:
@@ -109,15 +115,43 @@ class Lowering:
             raise ValueError(
                 f"{node} cannot be compiled: there is no code for {type(node).__name__}"
             )
+        if isinstance(node, sp.UnevaluatedExpr):
+            return self._step(self._lower(node.args[0], bound))
         if not node.args:
             return node
         if isinstance(node, sp.KroneckerDelta):
             return self._step(sp.Piecewise((1, sp.Eq(*lowered(node.args[:2]))), (0, True)))
-        value = node.func(*lowered(node.args))
+        cancels = node.is_Add and len(node.args) == 2 and node.args[0].is_Number
+        if node.is_Add:
+            return self._added(
+                [(self._divided if cancels else self._lower)(x, bound) for x in node.args]
+            )
+        if isinstance(node, _JUMPS):
+            value = node.func(*(self._divided(x, bound) for x in node.args))
+        else:
+            value = node.func(*lowered(node.args))
         is_term = node.is_Mul or node.is_Pow or not isinstance(node, sp.Expr)
         if node.is_Pow and not (node.exp.is_Rational and node.base.is_Atom):
             value = sp.Pow(*map(self._step, lowered(node.args)))
         return value if is_term else self._step(value)
+
+    def _added(self, terms: list[sp.Basic]) -> sp.Basic:
+        """A long sum goes in pieces of like terms, since nesting one takes quadratic time."""
+        if len(terms) > _PIECE:
+            terms = sorted(terms, key=lambda x: [f.sort_key() for f in x.as_coeff_mul()[1]])
+            starts = range(0, len(terms), _PIECE)
+            return self._added([self._added(terms[i : i + _PIECE]) for i in starts])
+        return self._step(sp.Add(*terms))
+
+    def _divided(self, node: sp.Basic, bound: Bound) -> sp.Basic:
+        """With true division, for floor(m/n) or 1 - m/n: 49 times the reciprocal of 49 is not 1."""
+        if node.is_Add and node not in self._inputs:
+            return self._step(sp.Add(*(self._divided(x, bound) for x in node.args)))
+        value = self._lower(node, bound)
+        above, below = sp.fraction(value) if value.is_Mul else (value, 1)
+        if below in (1, 2):
+            return value
+        return self._step(Quotient(self._step(above), self._step(below)))
 
     def _product(self, node: sp.MatMul, bound: Bound) -> sp.Basic:
         """A vector is multiplied in first, since that keeps every product small."""

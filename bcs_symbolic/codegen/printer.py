@@ -33,6 +33,12 @@ class Call(sp.Expr):
     is_commutative = True
 
 
+class Quotient(sp.Expr):
+    """One atom divided by another, which stays a division."""
+
+    is_commutative = True
+
+
 class Printer(SympyPrinter):
     """Python with float constants, and functions taken from `xp`."""
 
@@ -136,6 +142,10 @@ class Printer(SympyPrinter):
 
     def _print_BooleanAtom(self, expr: sp.Basic) -> str:
         return str(bool(expr))
+
+    def _print_Quotient(self, expr: Quotient) -> str:
+        above, below = (self._print(x) if x.is_Symbol else f"({self._print(x)})" for x in expr.args)
+        return f"{above} / {below}"
 
     def _print_Str(self, expr: sp.Basic) -> str:
         return repr(expr.name)

@@ -83,11 +83,11 @@ def slots(results: Sequence[sp.Basic], arguments: Iterable | None) -> list[Slot]
         return isinstance(node, _NAMED | _UNKNOWN) or node in opaque
 
     nodes = list(parts(results, is_leaf))
-    leaves = [x for x in _free(results, nodes) if is_leaf(x)]
+    leaves = list(dict.fromkeys(filter(is_leaf, _free(results, nodes))))
     arrays = [
         x for x in [*leaves, *(given or ())] if isinstance(x, sp.MatrixSymbol | sp.IndexedBase)
     ]
-    sides = [side for x in arrays for side in x.shape or ()]
+    sides = [sp.sympify(side) for x in arrays for side in x.shape or ()]
     leaves += [x for x in parts(sides, is_leaf) if is_leaf(x) and x not in leaves]
     if given is None:
         given = sorted({_spelling(x) for x in leaves if not isinstance(x, RandomMatrix)})
@@ -136,12 +136,11 @@ def _differ(a: sp.Basic, b: sp.Basic) -> bool:
 def _free(roots: Iterable[sp.Basic], nodes: list[sp.Basic]) -> list[sp.Basic]:
     """The nodes, less the indices that occur only inside their own sums."""
     indices = {x for node in nodes if isinstance(node, sp.Sum) for x in node.variables}
-    loose: dict[sp.Basic, set] = {}
+    loose: dict[int, set] = {}
     for node in nodes:
-        loose[node] = ({node} & indices).union(*(loose.get(arg, ()) for arg in node.args))
-        if isinstance(node, sp.Sum):
-            loose[node] -= set(node.variables)
-    bound = indices.difference(*(loose[root] for root in roots))
+        inner = ({node} & indices).union(*(loose.get(id(arg), ()) for arg in node.args))
+        loose[id(node)] = inner.difference(node.variables if isinstance(node, sp.Sum) else ())
+    bound = indices.difference(*(loose[id(root)] for root in roots))
     return [node for node in nodes if node not in bound]
 
 

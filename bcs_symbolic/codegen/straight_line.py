@@ -8,6 +8,7 @@ import sympy as sp
 from bcs_symbolic.calculus.rational import normal_form
 
 Assignment = tuple[sp.Symbol, sp.Expr]
+_MOST = 32  # a power by multiplication is off by up to half as many roundings as its exponent
 
 
 def gathered(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
@@ -73,6 +74,10 @@ def assignments(
     shared, formulas = sp.cse(formulas, sp.numbered_symbols("shared", sp.Dummy))
     taken = {str(symbol) for symbol in wanted}
     program = _Program(dict(zip(needed, formulas, strict=False)), dict(shared), taken)
+    # Unnamed steps come in order, so that a long chain of them needs no deep recursion.
+    for symbol in reversed(needed):
+        if symbol.is_Dummy:
+            program.lower(symbol)
     returned = [program.lower(formula) for formula in formulas[len(needed) :]]
     return program.lines, returned
 
@@ -106,7 +111,7 @@ class _Program:
         if not node.args:
             return node
         args = [self.lower(arg) for arg in node.args]
-        if node.is_Pow and node.exp.is_Rational and node.exp.q <= 2:
+        if node.is_Pow and node.exp.is_Rational and node.exp.q <= 2 and abs(node.exp) <= _MOST:
             base = args[0] if node.exp.q == 1 else self._name(sp.sqrt(args[0]))
             if node.exp < 0:
                 # One division serves every negative power of a base.

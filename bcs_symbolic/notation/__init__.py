@@ -3,7 +3,15 @@
 The models stay apart because n is the total sample in one and the degrees of freedom in the other.
 """
 
+import math
+from typing import Any
+
+import mpmath
 import sympy as sp
+
+from .hooks import code, teach_matrices
+
+teach_matrices()
 
 
 class Symmetric(sp.MatrixSymbol):
@@ -13,35 +21,78 @@ class Symmetric(sp.MatrixSymbol):
         return self
 
 
-class Phi(sp.Function):
+class _OfNormal(sp.Function):
+    """A function of the standard normal law, which is positive on the real line."""
+
+    nargs = 1
+    _mpmath: str
+
+    def _eval_is_real(self) -> bool | None:
+        return self.args[0].is_extended_real or None
+
+    def _eval_is_positive(self) -> bool | None:
+        return self.args[0].is_real or None
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        """In the tail, an error in x grows by the factor x^2, so x gets that many more digits."""
+        x = self.args[0]
+        if not x.is_number and not (x := x._evalf(prec + 20)).is_number:
+            return None
+        try:
+            extra = 20 + 2 * max(0, mpmath.mag(x._to_mpmath(20)))
+            with mpmath.workprec(prec + extra):
+                value = getattr(mpmath, self._mpmath)(x._to_mpmath(prec + extra))
+        except (TypeError, ValueError):
+            return None
+        return sp.Expr._from_mpmath(value, prec)
+
+    def _mpmathcode(self, printer: Any) -> str:
+        return code(printer, f"mpmath.{self._mpmath}", *self.args)
+
+
+class Phi(_OfNormal):
     """The standard normal distribution function.
 
     It is a function of its own because SymPy rewrites erfc in ways that lose the far tail.
     """
 
+    _mpmath = "ncdf"
+
     @classmethod
     def eval(cls, x: sp.Expr) -> sp.Expr | None:
-        return sp.S.Half if x == 0 else None
+        return {sp.S.Zero: sp.S.Half, sp.oo: sp.S.One, -sp.oo: sp.S.Zero}.get(x)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return phi(self.args[0])
 
-    def _eval_evalf(self, prec: int) -> sp.Expr:
-        return (sp.erfc(-self.args[0] / sp.sqrt(2), evaluate=False) / 2)._eval_evalf(prec)
+    def _numpycode(self, printer: Any) -> str:
+        return code(printer, "scipy.special.ndtr", *self.args)
+
+    def _pythoncode(self, printer: Any) -> str:
+        erfc = printer._module_format("math.erfc")
+        return f"(0.5*{erfc}(-{0.5**0.5}*({printer._print(self.args[0])})))"
 
 
-class phi(sp.Function):
+class phi(_OfNormal):
     """The standard normal density."""
+
+    _mpmath = "npdf"
 
     @classmethod
     def eval(cls, x: sp.Expr) -> sp.Expr | None:
+        if x in (sp.oo, -sp.oo):
+            return sp.S.Zero
         return cls(-x) if x.could_extract_minus_sign() else None
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -self.args[0] * self
 
-    def _eval_evalf(self, prec: int) -> sp.Expr:
-        return (sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi))._eval_evalf(prec)
+    def _pythoncode(self, printer: Any) -> str:
+        square = sp.Pow(self.args[0], 2, evaluate=False)
+        exponent = sp.Mul(-sp.S.Half, square, evaluate=False)
+        return f"({printer._print(sp.exp(exponent, evaluate=False))}/{math.sqrt(math.tau)})"
+
+    _numpycode = _pythoncode
 
 
 # How symbols are typeset, by name, where that differs from SymPy's own guess.

@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 
 from .arguments import Argument, ExpansionWarning, as_floats, at_index, numbers, require
 from .functions import ARRAYS, SCALARS, Real
-from .tape import Tape
+from .tape import Tape, Trace
 
 Result: TypeAlias = np.float64 | NDArray[np.float64]
 Progress: TypeAlias = Callable[[int, int], object]
 
 _BLOCK = 16_000
 _WORTH_A_TAPE = 2 * _BLOCK
+_WORTH_A_KEPT_TAPE = 2_000
+_FEW = 24  # a NumPy call costs as much as about so many operations on floats
 _PLAIN = frozenset([int, float, np.int64, np.float64])
 
 
@@ -34,13 +36,15 @@ class Method(NamedTuple):
     `read(require, *values)` validates the values together, and returns the record that the rest
     take. `formula(xp, *record)` is elementwise, on floats or on arrays that broadcast. Each of
     `solvers`, with the most designs that it takes at once, then gets those that are still NaN,
-    along one leading axis. `excuse(*record)` says why one design is NaN in the end.
+    along one leading axis. `excuse(*record)` says why one design is NaN in the end. A method
+    that is used again may give a list `kept`, where its tape waits between calls.
     """
 
     read: Callable[..., tuple]
     formula: Callable | None = None
     solvers: Sequence[tuple[Callable, int]] = ()
     excuse: Callable[..., str] = overflow
+    kept: list[Tape] | None = None
 
 
 def evaluate(
@@ -64,7 +68,49 @@ def evaluate(
             if type(result) is tuple and not math.isnan(sum(result)):
                 return tuple(map(np.float64, result))
             method = method._replace(formula=None) if method.solvers else method
+        return _Batch(method, inputs, progress).run()
+    if method.formula and progress is None:
+        # Whatever goes wrong is found again in the batch, which can say where.
+        try:
+            if (results := _one_by_one(method.read, method.formula, inputs)) is not None:
+                return results
+        except (ArithmeticError, ValueError):
+            pass
     return _Batch(method, inputs, progress).run()
+
+
+def _one_by_one(read: Callable, formula: Callable, inputs: Sequence[tuple[Argument, Any]]) -> Any:
+    """A few ordinary designs on floats, or else None."""
+    row, arrays = [], {}
+    for place, ((_, _, low, high, whole, axes), value) in enumerate(inputs):
+        if type(value) in _PLAIN and low <= value <= high and not (axes or (whole and value % 1)):
+            row.append(float(value))
+            continue
+        array = np.asarray(value) if type(value) is list and len(value) <= _FEW else value
+        if axes or type(array) is not np.ndarray or array.dtype.kind not in "iuf":
+            return None
+        row.append(0.0)
+        arrays[place] = array
+    shapes = {array.shape for array in arrays.values()}
+    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    if not 0 < (size := math.prod(shape)) <= _FEW:
+        return None
+    rows = [row.copy() for _ in range(size)]
+    for place, array in arrays.items():
+        _, _, low, high, whole, _ = inputs[place][0]
+        array = array if array.shape == shape else np.broadcast_to(array, shape)
+        for row, value in zip(rows, array.ravel().tolist(), strict=True):
+            if not low <= value <= high or (whole and value % 1):
+                return None
+            row[place] = float(value)
+    results = []
+    for row in rows:
+        results.append(result := formula(SCALARS, *read(require, *row)))
+        if math.isnan(sum(result) if type(result) is tuple else result):
+            return None
+    if type(result) is tuple:
+        return tuple(np.array(x, float).reshape(shape)[()] for x in zip(*results, strict=True))
+    return np.array(results, float).reshape(shape)[()]
 
 
 def take(record: Any, rows: Any) -> Any:
@@ -101,7 +147,7 @@ class _Batch:
         return zip(self.arguments, values, strict=True)
 
     def run(self) -> Any:
-        read, formula, solvers, _ = self.method
+        read, formula, solvers, _, kept = self.method
         run: Callable = lambda *x: formula(ARRAYS, *read(lambda *a, **k: None, *x))  # type: ignore[misc]  # noqa: E731
         # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
         np.empty(2**21)
@@ -112,8 +158,7 @@ class _Batch:
                 pending = np.logical_not(missing)
                 if formula:
                     read(partial(self._require, start, shape), *operands)
-                    if not start and self.size > _WORTH_A_TAPE:
-                        run = Tape(run, operands, _BLOCK)
+                    run = run if start else self._taped(run, operands)
                     pending = pending & self._store(start, shape, run(*operands), missing)
                 if pending.any() or not self.outputs:
                     rows = np.flatnonzero(np.broadcast_to(pending, shape))
@@ -121,11 +166,26 @@ class _Batch:
                     record = read(partial(self._require, start + rows, None), *flat)
                     self._solve(record, start + rows, start + math.prod(shape))
                 self.progress(start + math.prod(shape), self.size)
+        if kept is not None and isinstance(run, Tape):
+            kept[:] = [run]
         if self.refused:
             count = f" for {self.refused:,} of {self.size:,} designs, first" if self.shape else ""
             warnings.warn(f"NaN{count}{self.refusal}", ExpansionWarning, stacklevel=5)
         results = tuple(x.reshape(self.shape + x.shape[1:])[()] for x in self.outputs)
         return results if self.many else results[0]
+
+    def _taped(self, run: Callable, operands: list[Real]) -> Callable:
+        """A tape that is not kept holds single numbers fixed, which makes it shorter."""
+        kept, shapes = self.method.kept, [x.shape for x in operands]
+        if self.size <= (_WORTH_A_TAPE if kept is None else _WORTH_A_KEPT_TAPE):
+            return run
+        if kept is None:
+            return Tape(Trace(run, [None if x.ndim else x for x in operands]), shapes)
+        try:
+            tape = kept.pop()  # so that no other thread has its buffers
+        except IndexError:
+            return Tape(Trace(run, [None] * len(operands)), shapes)
+        return tape if tape.shapes == shapes else Tape(tape.trace, shapes)
 
     def _blocks(self, most: int) -> Iterator[tuple[int, tuple[int, ...], list[Real], Any]]:
         """Each block's first place, shape and checked operands, and where one is missing."""
@@ -204,6 +264,7 @@ def _tiles(shape: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
         return
     axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
     step = most // math.prod(shape[axis + 1 :])
+    step = math.ceil(shape[axis] / math.ceil(shape[axis] / step))  # so that the last is not short
     inner = [slice(0, size) for size in shape[axis + 1 :]]
     for outer in np.ndindex(shape[:axis]):
         for start in range(0, shape[axis], step):

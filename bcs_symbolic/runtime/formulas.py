@@ -7,10 +7,6 @@ from .arguments import Argument
 from .engine import Method, evaluate
 
 
-def unchanged(require: Callable, *values: Any) -> tuple:
-    return values
-
-
 def undefined(*values: Any) -> str:
     return "the formula has no real value there, or a part of it overflows"
 
@@ -22,7 +18,7 @@ class Formula:
         self, arguments: Sequence[Argument], formula: Callable, arrange: Callable | None = None
     ) -> None:
         self.arguments, self.arrange = arguments, arrange
-        self.method = Method(unchanged, formula, excuse=undefined)
+        self.method = Method(lambda require, *values: values, formula, excuse=undefined, kept=[])
 
     def __call__(self, /, **values: Any) -> Any:
         result = evaluate(self.method, [*zip(self.arguments, values.values(), strict=True)])

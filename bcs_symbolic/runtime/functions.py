@@ -39,6 +39,7 @@ SCALARS = Functions(
     | {name: getattr(math, name) for name in _SHARED.split()}
     | {
         "abs": abs,
+        "mod": lambda x, y: x % y,
         "power": math.pow,
         # Python's own max and min may drop a NaN.
         "maximum": lambda x, y: x if x > y or x != x else y,

@@ -13,7 +13,7 @@ import numpy as np
 
 from .arguments import Argument, at_index, numbers
 from .engine import Method, checked, common_shape, evaluate
-from .formulas import unchanged, undefined
+from .formulas import undefined
 from .functions import ARRAYS, Floats, Real
 
 _PART = Argument("a part", "a number", -math.inf, math.inf)
@@ -90,7 +90,7 @@ def _raised(name: str, matrix: Floats, exponent: Real) -> Floats:
             _inverse(name, matrix) if exponent < 0 else matrix, abs(int(exponent))
         )
     _require_symmetry(f"for this power, {name}", matrix)
-    gaps = np.isnan(matrix).any(axis=(-2, -1))[..., None]
+    gaps = np.expand_dims(np.isnan(matrix).any(axis=(-2, -1)), -1)
     values, vectors = np.linalg.eigh(np.nan_to_num(matrix))
     powers = values ** np.asarray(exponent)[..., None]
     known = ~(gaps | np.isnan(exponent)[..., None])
@@ -150,7 +150,7 @@ class MatrixFormula:
     def __init__(
         self,
         arguments: Sequence[Argument],
-        formula: Callable,
+        formula: Callable | None,
         parts: Callable,
         scalars: slice,
         shapes: Mapping[str, tuple],
@@ -160,7 +160,9 @@ class MatrixFormula:
         self.arguments, self.parts, self.scalars = arguments, parts, scalars
         self.shapes, self.symmetric, self.arrange = shapes, symmetric, arrange
         # The first operand carries the shape of the designs, and is NaN where one is missing.
-        self.method = Method(unchanged, lambda xp, _, *x: formula(xp, *x), excuse=undefined)
+        self.method = formula and Method(
+            lambda require, _, *values: values, formula, excuse=undefined, kept=[]
+        )
 
     def __call__(self, /, **given: Any) -> Any:
         arrays, values, leading = self._arrays(given), {}, {}
@@ -184,7 +186,7 @@ class MatrixFormula:
         inputs = [(_PART, blank[()])]
         inputs += [(_PART, values[x.name]) for x in self.arguments if not x.axes]
         inputs += [(_PART, np.asarray(x)[()]) for x in parts[self.scalars]]
-        result = evaluate(self.method, inputs)
+        result = evaluate(self.method, inputs) if self.method else ()
         return self.arrange(result if type(result) is tuple else (result,), matrices)
 
     def _arrays(self, given: Mapping[str, Any]) -> dict[str, np.ndarray]:

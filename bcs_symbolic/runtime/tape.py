@@ -4,9 +4,9 @@ Plain NumPy allocates an array for every operation and holds each named one to t
 pushes a long formula out of the cache. Replaying is about twice as fast.
 """
 
-import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,10 @@ _TESTS = {
     np.greater,
     np.greater_equal,
     np.equal,
+    np.not_equal,
     np.bitwise_and,
     np.bitwise_or,
+    np.bitwise_xor,
 }
 _NEUTRAL = {np.add: 0, np.multiply: 1}
 
@@ -35,21 +37,20 @@ def _bound(function: Callable, inputs: list[np.ndarray], out: np.ndarray) -> Cal
     return partial(function, *inputs, out)
 
 
-class _Value(NDArrayOperatorsMixin):
-    """An array that is not computed yet."""
+class Value(NDArrayOperatorsMixin):
+    """An array that is not computed yet: a `function` of `inputs`, which are values or numbers."""
 
     def __init__(self, record: dict, function: Any, inputs: Sequence) -> None:
         self.record, self.function, self.inputs = record, function, inputs
-        self.buffer: Any = None
 
     def __array_ufunc__(self, function: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        keys = [(id(x),) if isinstance(x, _Value) else float(x) for x in inputs]
+        keys = [(id(x),) if type(x) is Value else float(x) for x in inputs]
         if function in _NEUTRAL and _NEUTRAL[function] in keys:
             return inputs[1 - keys.index(_NEUTRAL[function])]
         # An operation that was seen before is not repeated.
         key = function, *keys
         if key not in self.record:
-            self.record[key] = _Value(self.record, function, inputs)
+            self.record[key] = Value(self.record, function, inputs)
         return self.record[key]
 
     def __array_function__(self, function: Any, types: Any, args: tuple, options: dict) -> Any:
@@ -57,55 +58,71 @@ class _Value(NDArrayOperatorsMixin):
         return True if function is np.any else self.__array_ufunc__(_select, "", *args)
 
 
-class Tape:
-    """`formula(*operands)` for blocks of up to `size` elements; single numbers are held fixed."""
+class Trace:
+    """The `steps` of a formula, in order. Where `fixed` has a number, that input is held at it."""
 
-    def __init__(self, formula: Callable, operands: Sequence, size: int) -> None:
-        record: dict[tuple, _Value] = {}
-        self._size = size
-        self._inputs = [_Value(record, None, ()) if np.ndim(x) else x for x in operands]
-        self._result = formula(*self._inputs)
-        for value in self._inputs:
-            if isinstance(value, _Value):
-                value.buffer = self._new_buffer(False)
-        self._calls = self._allocate(list(record.values()))
+    def __init__(self, formula: Callable, fixed: Sequence[float | None]) -> None:
+        record: dict[tuple, Value] = {}
+        self.inputs = [Value(record, None, ()) if x is None else x for x in fixed]
+        result = formula(*self.inputs)
+        self.many = type(result) is tuple
+        self.results = result if self.many else (result,)
+        self.steps = list(record.values())
         record.clear()
 
-    def _new_buffer(self, boolean: bool) -> np.ndarray:
-        if boolean:
-            return np.zeros(self._size, bool)
-        # Vector instructions run fastest on data aligned to 64 bytes.
-        raw = np.zeros(self._size + 8)
-        return raw[-raw.ctypes.data % 64 // 8 :][: self._size]
 
-    def _allocate(self, steps: list[_Value]) -> list[Callable]:
-        """Going backwards, a value needs a buffer from its last use to the step that makes it."""
-        free: dict[bool, list[np.ndarray]] = {False: [], True: []}
+def _new_buffer(shape: tuple[int, ...], boolean: bool) -> np.ndarray:
+    buffer = np.zeros(shape, bool)
+    if boolean:
+        return buffer
+    # Vector instructions run fastest on data aligned to 64 bytes.
+    raw = np.zeros(buffer.size + 8)
+    return raw[-raw.ctypes.data % 64 // 8 :][: buffer.size].reshape(shape)
+
+
+def _corner(buffer: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    index: Any = *map(slice, shape[len(shape) - buffer.ndim :]), ...
+    return buffer[index]
+
+
+class Tape:
+    """A trace for operands of these shapes or smaller. A step has the shape of its inputs."""
+
+    def __init__(self, trace: Trace, shapes: Sequence[tuple[int, ...]]) -> None:
+        self.trace, self.shapes = trace, shapes
+        kinds = {id(x): (shape, False) for x, shape in zip(trace.inputs, shapes, strict=True)}
+        joined = cache(np.broadcast_shapes)
+        for step in trace.steps:
+            shape = joined(*[kinds[id(x)][0] for x in step.inputs if type(x) is Value])
+            kinds[id(step)] = shape, step.function in _TESTS
+
+        buffers = {id(x): _new_buffer(*kinds[id(x)]) for x in trace.inputs if type(x) is Value}
+        self._inputs = [buffers.get(id(x)) for x in trace.inputs]
+        free: dict[tuple, list[np.ndarray]] = defaultdict(list)
 
         def buffer(value: Any) -> np.ndarray:
-            if not isinstance(value, _Value):
+            if type(value) is not Value:
                 return np.asarray(value, bool if isinstance(value, bool | np.bool_) else float)
-            if value.buffer is None:
-                boolean = value.function in _TESTS
-                value.buffer = free[boolean].pop() if free[boolean] else self._new_buffer(boolean)
-            return value.buffer
+            if id(value) not in buffers:
+                spare = free[kinds[id(value)]]
+                buffers[id(value)] = spare.pop() if spare else _new_buffer(*kinds[id(value)])
+            return buffers[id(value)]
 
-        results = self._result if type(self._result) is tuple else (self._result,)
-        self._outputs = [buffer(value) for value in results]
-        calls: list[Callable] = []
-        for step in reversed(steps):
-            if step.buffer is not None:
-                free[step.function in _TESTS].append(step.buffer)
-                calls.append(_bound(step.function, [*map(buffer, step.inputs)], step.buffer))
-        return calls[::-1]
+        # Going backwards, a value needs a buffer from its last use to the step that makes it.
+        self._outputs = [buffer(value) for value in trace.results]
+        self._calls: list[Callable] = []
+        for step in reversed(trace.steps):
+            if (out := buffers.get(id(step))) is not None:
+                free[kinds[id(step)]].append(out)
+                self._calls.append(_bound(step.function, [*map(buffer, step.inputs)], out))
+        self._calls.reverse()
 
     def __call__(self, *operands: Any) -> Any:
-        shape = np.broadcast_shapes(*{np.shape(x) for x in operands})
-        size = math.prod(shape)
-        for value, operand in zip(self._inputs, operands, strict=True):
-            if isinstance(value, _Value):
-                value.buffer[:size].reshape(shape)[...] = operand
+        for buffer, operand in zip(self._inputs, operands, strict=True):
+            if buffer is not None:
+                _corner(buffer, operand.shape)[...] = operand
         for call in self._calls:
             call()
-        results = tuple(x[:size].reshape(shape) if x.ndim else x for x in self._outputs)
-        return results if type(self._result) is tuple else results[0]
+        shape = np.broadcast_shapes(*{operand.shape for operand in operands})
+        results = tuple(_corner(output, shape) for output in self._outputs)
+        return results if self.trace.many else results[0]

@@ -7,6 +7,8 @@ from typing import Any
 
 import sympy as sp
 
+from bcs_symbolic.notation import multiclass, two_level
+from bcs_symbolic.notation.hooks import answer_by_name
 from bcs_symbolic.notation.multiclass import FREE
 from bcs_symbolic.notation.two_level import contrast_signal, m, n, u
 
@@ -33,8 +35,16 @@ def find(name: str) -> Result:
 
 
 def derived(name: str, **given: Any) -> dict[str, sp.Basic]:
-    """A named result's formulas, such as `derived("moments", u=1)` or `derived("C1", k=3)`."""
-    return {equation.name: equation.value for equation in specialised(name, given)}
+    """A named result's formulas, such as `derived("moments", u=1)` or `derived("C1", k=3)`.
+
+    In `given`, and in `subs` on the formulas, any symbol stands for theirs of the same name.
+    """
+    formulas = {equation.name: equation.value for equation in specialised(name, given)}
+    declared = [x for model in (two_level, multiclass) for x in vars(model).values()]
+    theirs = sp.Tuple(*(x for x in given.values() if isinstance(x, sp.Basic))).free_symbols
+    symbols = sp.Tuple(*formulas.values()).free_symbols - theirs
+    answer_by_name(symbols, (x for x in declared if isinstance(x, sp.Basic)))
+    return formulas
 
 
 def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
@@ -49,6 +59,10 @@ def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
         known = ", ".join(sorted(symbols) + ["k"] * has_classes)
         raise ValueError(f"{name} has no symbol {min(unknown)}; it has {known or 'none'}")
     values = {key: _value(key, value, symbols) for key, value in given.items()}
+    kept = {key: x for key, x in symbols.items() if key not in given}
+    for key, value in values.items():
+        twins = {x: kept[x.name] for x in value.atoms(sp.Symbol) if x.name in kept}
+        values[key] = value.xreplace(twins)
     k = values.pop("k", None)
     if k is not None and k not in range(2, _MOST_CLASSES + 1):
         raise ValueError(f"k must be a whole number from 2 to {_MOST_CLASSES}, got {k}")
