@@ -5,6 +5,7 @@ One design runs on floats. A batch runs in blocks that stay in the cache, so mem
 
 import math
 import warnings
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -151,6 +152,7 @@ class _Batch:
         run: Callable = lambda *x: formula(ARRAYS, *read(lambda *a, **k: None, *x))  # type: ignore[misc]  # noqa: E731
         # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
         np.empty(2**21)
+        unchecked = self._blocks(0)
         with np.errstate(all="ignore"):
             for start, shape, operands, missing in self._blocks(
                 solvers[0][1] if not formula else 0
@@ -161,6 +163,9 @@ class _Batch:
                     run = run if start else self._taped(run, operands)
                     pending = pending & self._store(start, shape, run(*operands), missing)
                 if pending.any() or not self.outputs:
+                    # Solvers are slow, so no later block's bad argument should wait for them.
+                    if math.prod(shape) < self.size:
+                        deque(unchecked, 0)
                     rows = np.flatnonzero(np.broadcast_to(pending, shape))
                     flat = [_gathered(a, x, shape, rows) for a, x in self._each(operands)]
                     record = read(partial(self._require, start + rows, None), *flat)
