@@ -86,6 +86,7 @@ def test_a_refuted_claim_is_a_finding():
     assert result.exit_code == 0
     refuted, holds = json.loads(result.stdout)
     assert (refuted["verdict"], holds["verdict"]) == ("refuted", "holds")
+    assert (refuted["kind"], holds["kind"]) == ("error", None)
     assert "u = 2" in refuted["holds_when"]
     assert refuted["counter_example"]["printed"] != refuted["counter_example"]["derived"]
 

@@ -31,9 +31,7 @@ def verify(ids: tuple[str, ...], as_json: bool, as_list: bool) -> None:
     if as_json:
         click.echo(json.dumps([describe.record(found) for found in findings], indent=1))
     elif as_list:
-        pad = max(len(found.claim.id) for found in findings)
-        for found in findings:
-            click.echo(f"{found.claim.id:<{pad}} {found.verdict:<9} {found.claim.statement}")
+        click.echo(describe.listing(findings))
     elif ids and len(findings) <= len(ids):
         click.echo("\n\n".join(map(describe.detail, findings)))
     else:

@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import sympy as sp
 
 # A formula, or a figure whose digits say how it was rounded.
 Value: TypeAlias = sp.Basic | int | Decimal
 Values: TypeAlias = Value | Mapping[str, Value]
+
+Source = Literal["printed", "implied", "ours"]
+Kind = Literal["error", "scan", "misprint", "remark"]  # gravest first
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +36,15 @@ class Claim:
         The claims whose results this one takes as given.
     correction
         A small amendment to offer if the claim fails. It is shown only if it checks out.
+    where, source
+        Its place in the paper, and whether it is printed there, implied by the argument, or ours.
+    kind, note
+        What a failure would amount to, and why. That of a claim of our own is always a remark.
+        In the note, dollar signs enclose formulas that read well with or without typesetting.
+    reading
+        Any repair, choice between readings, or narrowing on which the verdict rests.
+    illegible
+        Symbols whose meaning our copy does not give. A part that holds one is undecided.
     scan
         Why the printed form is uncertain in our copy, if it is.
     prominence
@@ -48,6 +61,12 @@ class Claim:
     cases: Mapping[str, Mapping[sp.Basic, Any]] = field(default_factory=dict)
     builds_on: Sequence[str] = ()
     correction: Values | None = None
+    where: str = ""
+    source: Source = "printed"
+    kind: Kind = "error"
+    note: str = ""
+    reading: str = ""
+    illegible: Sequence[sp.Symbol] = ()
     scan: str = ""
     prominence: Literal[1, 2, 3] = 2
 
@@ -56,6 +75,9 @@ class Claim:
             raise ValueError("an asymptotic claim needs both `growing` and `remainder`")
         if self.relation not in ("=", "<", "<=", ">", ">="):
             raise ValueError(f"relation must be =, <, <=, > or >=, got {self.relation!r}")
+        for name, allowed in {"source": get_args(Source), "kind": KINDS}.items():
+            if (value := getattr(self, name)) not in allowed:
+                raise ValueError(f"{name} must be one of {', '.join(allowed)}, got {value!r}")
         if self.growing and self.relation != "=":
             raise ValueError("an asymptotic claim must be an equation")
         if not isinstance(self.remainder, int | sp.Rational | None):
@@ -68,5 +90,5 @@ class Claim:
         if not self.growing:
             return "exact"
         growth = "grow together" if len(self.growing) > 1 else "grows"
-        symbols = ", ".join(map(str, self.growing))
+        symbols = ", ".join("each " * isinstance(x, sp.IndexedBase) + str(x) for x in self.growing)
         return f"remainder O(n^{-sp.S(self.remainder)}) as {symbols} {growth}"

@@ -2,8 +2,8 @@
 
 import difflib
 import pkgutil
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy as sp
 
-from bcs_symbolic.papers.claim import Claim
+from bcs_symbolic.papers.claim import KINDS, Claim
 
 from .checker import Finding, check
 
@@ -23,6 +23,8 @@ class Reference:
     """The arguments of `check` for one claim, and the result that `show` has for it, if any.
 
     `writing` puts a residual back into the paper's shorthand, which `reading` removed.
+    `names` defines our own symbols in `derived`. With `replaced`, the correction is the whole of
+    the result `shown_as`. `copied_from` is the claim whose printed form `derived` repeats, if any.
     """
 
     derived: Any
@@ -30,6 +32,9 @@ class Reference:
     reading: Callable[[sp.Basic], sp.Basic] | None = None
     shown_as: str = ""
     writing: Callable[[Any], Any] = lambda residual: residual
+    names: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
+    replaced: bool = False
+    copied_from: str = ""
 
     def check(self, claim: Claim) -> Finding:
         found = check(claim, self.derived, granted=self.granted, reading=self.reading)
@@ -73,7 +78,15 @@ def reference(claim_id: str) -> Reference:
 
 @cache
 def finding(claim_id: str) -> Finding:
-    return reference(claim_id).check(claims()[claim_id])
+    """An inherited fault has the kind of its gravest root, unless the claim is our own."""
+    source = reference(claim_id)
+    found = source.check(claims()[claim_id])
+    if source.copied_from and finding(source.copied_from).verdict == "refuted":
+        found = replace(found, correct=None)
+    if found.inherited and found.claim.source != "ours":
+        kinds = {finding(root).kind for root in root_causes(found)}
+        found = replace(found, kind=next((x for x in KINDS if x in kinds), found.kind))
+    return found
 
 
 def select(names: Sequence[str] = ()) -> list[str]:
@@ -94,12 +107,22 @@ def select(names: Sequence[str] = ()) -> list[str]:
 
 
 def root_causes(found: Finding) -> list[str]:
-    """The refuted claims, with a fault of their own, that this one rests on."""
+    """The refuted claims, with a fault of their own, that this one rests on.
+
+    The search stops at each, since what spoils such a premise need not matter here.
+    """
     roots = []
     for premise in map(finding, found.claim.builds_on):
         if premise.verdict == "refuted":
-            roots += [*root_causes(premise), *[premise.claim.id] * (not premise.inherited)]
+            roots += root_causes(premise) if premise.inherited else [premise.claim.id]
     return list(dict.fromkeys(roots))
+
+
+def doubts(found: Finding) -> str:
+    """Why our copy may be at fault, here or in the roots of an inherited fault."""
+    roots = [finding(root).claim for root in root_causes(found)] if found.inherited else []
+    inherited = [f"in {root.id}, {root.scan}" for root in roots if root.scan]
+    return "; ".join(filter(None, [found.claim.scan, *inherited]))
 
 
 def root_faults(findings: Sequence[Finding]) -> list[tuple[Finding, list[str]]]:
@@ -110,4 +133,6 @@ def root_faults(findings: Sequence[Finding]) -> list[tuple[Finding, list[str]]]:
         for found in refuted
         if not found.inherited
     ]
-    return sorted(faults, key=lambda pair: (pair[0].claim.prominence, -len(pair[1])))
+    return sorted(
+        faults, key=lambda x: (KINDS.index(x[0].kind or "error"), x[0].claim.prominence, -len(x[1]))
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from bcs_symbolic.papers.claim import Claim
+from bcs_symbolic.papers.claim import Claim, Kind
 from bcs_symbolic.simulate import Estimate
 
 from .compare import Outcome, Verdict, compare
@@ -22,6 +22,7 @@ class Finding:
 
     `residual`, `order` and `counter_example` are those of the first part that fails. `inherited`
     says that the claim follows from its premises, so that the fault lies in one of them.
+    Only a refuted claim has a `kind`.
     """
 
     claim: Claim
@@ -29,6 +30,7 @@ class Finding:
     correct: Any = None
     holds_when: tuple[str, ...] = ()
     inherited: bool = False
+    kind: Kind | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -126,6 +128,7 @@ def check(
         correct=claim.correction if amended else _correct_form(claim, derived),
         holds_when=tuple(name for name, case in claim.cases.items() if holds(claim, derived, case)),
         inherited=granted is not None and holds(claim, granted),
+        kind="remark" if claim.source == "ours" else claim.kind,
     )
 
 

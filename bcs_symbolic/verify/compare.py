@@ -27,6 +27,7 @@ Verdict = Literal["holds", "refuted", "undecided"]
 
 EXACT, ORDER = "exact identity", "to the stated order"
 NUMERICS, SIMULATION = "high-precision numerics", "simulation"
+ILLEGIBLE = "not legible in our copy"
 
 # Standard errors within which a simulated figure agrees, and beyond which it does not.
 _AGREES, _DISAGREES = 3.5, 4.5
@@ -49,6 +50,8 @@ def compare(
     """Without `refuting`, an equation that is not proved may be left undecided."""
     if isinstance(printed, Decimal) and not printed.is_finite():
         raise ValueError(f"a printed figure must be finite, got {printed}")
+    if isinstance(printed, sp.Basic) and printed.has(*claim.illegible):
+        return Outcome("undecided", ILLEGIBLE)
     if isinstance(derived, Estimate):
         return _simulated(claim, printed, derived)
     derived = as_expression(derived)
@@ -133,6 +136,12 @@ def _simulated(claim: Claim, printed: Any, derived: Estimate) -> Outcome:
         return Outcome("holds" if holds else "undecided", SIMULATION)
     example = CounterExample({}, printed, derived)
     return Outcome("refuted", SIMULATION, sp.Float(residual, 3), None, example)
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """The standard errors are added, which bounds that of the difference at any correlation."""
+    error = first.standard_error + second.standard_error
+    return Estimate(first.mean - second.mean, error, first.runs)
 
 
 def canonical(expression: sp.Basic) -> sp.Basic:

@@ -24,6 +24,7 @@ MEAN = expectation(sp.Trace(Wishart("W", df=n, dim=m) ** -1))
         ({"printed": m / n + 10 ** -sp.S(40) / n, "growing": [n], "remainder": 2}, MEAN, "refuted"),
         ({"printed": Phi(x) + phi(x) / n, "growing": [n], "remainder": 2}, Phi(x + 1 / n), "holds"),
         ({"printed": Phi(x), "growing": [n], "remainder": 1}, Phi(x + 1 / sp.sqrt(n)), "refuted"),
+        ({"printed": x, "illegible": [x]}, n, "undecided"),
         ({"printed": 1 - Phi(-x)}, Phi(x), "holds"),
         ({"printed": 1 / (sp.sqrt(n + 1) - sp.sqrt(n))}, sp.sqrt(n + 1) + sp.sqrt(n), "holds"),
         ({"printed": sp.Trace(A * B)}, sp.Trace(B * A), "holds"),
@@ -70,6 +71,7 @@ def test_a_table_names_its_failing_cells():
     ("call", "message"),
     [
         (lambda: Claim(printed=0, growing=[n]), "needs both"),
+        (lambda: Claim(printed=0, kind="typo"), "kind must be one of"),
         (lambda: check(Claim(printed=0.5 * n), n / 2), "float"),
         (lambda: check(Claim(printed={"a": 1}), {"b": 1}), "same parts"),
         (lambda: check(Claim(printed=sp.Symbol("n")), n), "assumptions"),

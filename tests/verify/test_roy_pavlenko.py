@@ -5,19 +5,30 @@ import pytest
 import sympy as sp
 
 from bcs_evaluators import published
+from bcs_symbolic.notation import Phi
 from bcs_symbolic.notation.two_level import d2_mean, m, n1, n2, u
 from bcs_symbolic.papers.roy_pavlenko.tables import TABLES, Design
 from bcs_symbolic.simulate import exact_error
+from bcs_symbolic.theory.two_level import series
 from bcs_symbolic.verify import catalogue, describe
 from bcs_symbolic.verify.checker import parts
 from bcs_symbolic.verify.compare import SIMULATION
+from bcs_symbolic.verify.roy_pavlenko import model
 
-HOLD = """2.2 lemma-1 3.7 3.8a lemma-2 4.14 5.16 5.18 5.20b U-split V-split remark-1 remark-2
-    remark-3 order-V1 gamma2 6.25 L E-U1 E-V1 table-2 table-3 double-daggers"""
-ROOT_FAULTS = """least-n lemma-3 A2 5.17 5.20a 5.21 5.23 order-U1 order-U2-V2 theorem-1 E-U2 E-V2
-    6.27 bayes-errors rise-with-u rare-disease table-1 table-4"""
-INHERITED = """5.19 5.22 U0 V0 6.24 6.25-remainder E-U1-squared E-V1-squared E-U1V1 theorem-2
-    theorem-2-A1 table-errors table-errors-gap"""
+HOLD = """2.2 lemma-1 3.7 3.8a 3.8-law lemma-2 4.14 5.16 5.18 5.20b U-split V-split remark-1
+    remark-2 remark-3 order-U1 order-V1 gamma2 6.25 L E-U1 E-V1 table-2 table-3 double-daggers
+    outperforms"""
+ROOT_FAULTS = {
+    "error": "5.20a 5.21 5.23-step order-U2-V2 E-U2 E-V2 6.27 rise-with-u rare-disease",
+    "misprint": "least-n lemma-3 5.17 bayes-errors table-1 table-4",
+    "remark": "A2 growth-of-u free-of-Sigma normality",
+}
+INHERITED = {
+    "error": """5.19 5.22 5.23 U0 V0 6.24 6.25-remainder E-U1-squared E-V1-squared E-U1V1
+        theorem-2""",
+    "misprint": "theorem-1 opmc-inverse",
+    "remark": "theorem-2-fixed-u theorem-2-one-site table-errors work-well",
+}
 
 
 def finding(label):
@@ -33,27 +44,62 @@ def findings():
     return list(map(catalogue.finding, catalogue.select(["roy-pavlenko"])))
 
 
+@pytest.mark.parametrize("label", HOLD.split())
+def test_holds(label):
+    assert finding(label).verdict == "holds"
+
+
 @pytest.mark.parametrize(
-    ("label", "verdict", "inherited"),
-    [(label, "holds", False) for label in HOLD.split()]
-    + [(label, "refuted", False) for label in ROOT_FAULTS.split()]
-    + [(label, "refuted", True) for label in INHERITED.split()],
+    ("label", "kind", "inherited"),
+    [
+        (label, kind, faults is INHERITED)
+        for faults in (ROOT_FAULTS, INHERITED)
+        for kind, labels in faults.items()
+        for label in labels.split()
+    ],
 )
-def test_verdict(label, verdict, inherited):
-    assert (finding(label).verdict, finding(label).inherited) == (verdict, inherited)
+def test_refuted(label, kind, inherited):
+    found = finding(label)
+    assert (found.verdict, found.kind, found.inherited) == ("refuted", kind, inherited)
 
 
-def test_every_claim_is_decided_and_briefly_stated(findings):
+def test_only_the_unreadable_denominator_is_undecided(findings):
     assert len(findings) >= 100
-    assert all(found.verdict != "undecided" for found in findings)
-    assert max(len(found.claim.statement) for found in findings) <= 60
+    undecided = [label_of(x.claim.id) for x in findings if x.verdict == "undecided"]
+    assert undecided == ["E-U2-denominator"]
 
 
 def test_the_faults_that_spoil_theorem_2_come_first(findings):
-    first = [found.claim.id for found, _ in catalogue.root_faults(findings)[:4]]
-    assert list(map(label_of, first)) == ["5.20a", "order-U2-V2", "E-U2", "E-V2"]
-    assert set(catalogue.root_causes(finding("theorem-2"))) == set(first)
+    chief = [label_of(found.claim.id) for found in describe.chief_faults(findings)]
+    assert chief == ["5.20a", "order-U2-V2", "E-U2", "E-V2", "rare-disease"]
     assert "roy-pavlenko/theorem-2" in describe.summary(findings)
+
+
+@pytest.mark.parametrize(
+    ("label", "order", "roots"),
+    [
+        ("theorem-2", 0.5, "5.20a"),
+        ("theorem-2-fixed-u", 0, "5.20a E-U2 E-V2 order-U2-V2"),
+        ("theorem-2-one-site", 1, "E-U2 E-V2 order-U2-V2"),
+    ],
+)
+def test_theorem_2_in_each_regime(label, order, roots):
+    assert float(finding(label).order) == order
+    assert list(map(label_of, catalogue.root_causes(finding(label)))) == roots.split()
+
+
+def test_under_a1_only_the_degrees_of_freedom_spoil_theorem_2_at_that_order():
+    """With the paper's degrees of freedom in the true means, its other faults leave n^-3/2."""
+    reference = catalogue.reference("roy-pavlenko/theorem-2")
+    mean, variance = (model.granted_cumulant(model.terms(letter)) for letter in "UV")
+    granted = reference.reading(Phi(mean / sp.sqrt(variance)))
+    gap = reference.reading(finding("theorem-2").claim.printed) - granted
+
+    def at(scale):
+        point = {m: 4 * scale, u: 8 * scale, n2: 16 * scale}
+        return float(gap.xreplace({x: sp.S(point.get(x, 2)) for x in gap.free_symbols}))
+
+    assert at(1000) / at(4000) == pytest.approx(8, rel=0.02)
 
 
 @pytest.mark.parametrize("label", ["5.19", "5.21", "5.22", "5.23", "U0", "V0", "E-U1V1"])
@@ -61,7 +107,7 @@ def test_moments_hold_up_to_two_sites(label):
     assert finding(label).holds_when[:2] == ("u = 1", "u = 2")
 
 
-@pytest.mark.parametrize("label", ["E-U2", "E-V2", "theorem-2"])
+@pytest.mark.parametrize("label", ["E-U2", "E-V2"])
 def test_second_order_terms_fail_at_one_site_too(label):
     assert finding(label).failures["u = 1"].order == 1
 
@@ -79,10 +125,13 @@ def test_simulated_verdicts_are_far_from_their_thresholds(findings):
             assert gap > 0.001 + 20 * estimate.standard_error
 
 
-@pytest.mark.parametrize("label", ["theorem-2", "theorem-2-A1"])
-def test_the_reference_for_theorem_2_is_accurate_to_the_stated_order(label):
+@pytest.mark.parametrize(
+    ("label", "as_corrected"),
+    [("theorem-2-fixed-u", False), ("theorem-2", False), ("theorem-2", True)],
+)
+def test_what_replaces_theorem_2_is_accurate_to_the_stated_order(label, as_corrected):
     reference = catalogue.reference(f"roy-pavlenko/{label}")
-    error = reference.reading(next(iter(parts(reference.derived).values())))
+    error = series.epmc(1) if as_corrected else reference.reading(reference.derived)
 
     def gap(scale):
         # Enough sites that their noise outweighs the distance in V, as it does in the limit.

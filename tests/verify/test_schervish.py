@@ -11,10 +11,11 @@ from bcs_symbolic.papers.schervish import section_3, setting
 from bcs_symbolic.simulate import Estimate, estimator_study
 from bcs_symbolic.verify import Claim, catalogue, check
 from bcs_symbolic.verify.checker import parts
+from bcs_symbolic.verify.schervish import second_route
 from bcs_symbolic.verify.schervish.means import at_equal_priors
 from bcs_symbolic.verify.schervish.simulation import corrections
 
-ROOT_FAULTS = {"C4", "table-1", "A.1", "4-C4-D4", "5-increase", "6-replacement", "assumption-1"}
+ROOT_FAULTS = {"C4", "table-1", "A.1", "4-C4-D4", "5-increase"}
 INHERITED = {"D4", "theorem-1", "4-means"}
 
 
@@ -27,13 +28,36 @@ def test_verdicts():
     refuted = {label for label, x in found.items() if x.verdict == "refuted"}
     assert refuted == ROOT_FAULTS | INHERITED
     assert {label for label, x in found.items() if x.inherited} == INHERITED
-    assert {label for label, x in found.items() if x.verdict == "undecided"} == {"7-mse"}
+    assert {label for label, x in found.items() if x.verdict == "undecided"} == {
+        "7-mse",
+        "theorem-2",
+    }
+    assert {label for label, x in found.items() if x.kind == "error"} == {"table-1"}
     assert {"C1", "C2", "C3", "D2", "F2", "G2", "4.1", "3.2", "lemma-1"} <= found.keys()
 
 
 @pytest.mark.parametrize("label", sorted(INHERITED))
 def test_later_faults_come_from_c4_alone(label):
     assert catalogue.root_causes(finding(label)) == ["schervish/C4"]
+    assert finding(label).kind == "scan"
+    assert finding("C4").claim.scan in catalogue.doubts(finding(label))
+
+
+@pytest.mark.parametrize(
+    ("label", "term"),
+    [
+        ("e_A", "actual_mean"),
+        ("e_A", "apparent_mean"),
+        ("e_P", "plugin_mean"),
+        ("A.3", "plugin_var"),
+    ],
+)
+def test_a_wrong_derivation_would_be_seen(label, term, monkeypatch):
+    true = second_route.first_order()
+    monkeypatch.setattr(second_route, "first_order", lambda: true | {term: 2 * true[term]})
+    claim = finding(label).claim
+    assert finding(label).verdict == "holds"
+    assert catalogue.reference.__wrapped__(claim.id).check(claim).verdict == "refuted"
 
 
 def test_c4_is_mended_by_one_figure():

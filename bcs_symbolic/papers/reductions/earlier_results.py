@@ -42,6 +42,7 @@ CLAIMS = [
         remainder=1,
         example={m: 10, n1: 25, n2: 15, d2: 2},
         prominence=1,
+        where="Roy and Pavlenko, Remarks 1 and 2",
     ),
     Claim(
         id="reduction/kubokawa-table-4",
@@ -49,12 +50,14 @@ CLAIMS = [
         printed={label(x, source): value for source in SOURCES for x, value in TABLE_4.items()},
         scan="the last three rows have sizes too small for m = 50, so we take those of the three "
         "rows above; see roy-pavlenko/table-4",
+        where="Roy and Pavlenko, Table 4",
     ),
     two_class_expansion(
         id="reduction/mclachlan",
         statement="k = 2 gives McLachlan's difference, known only as quoted",
         printed=dict.fromkeys(SOURCES, MCLACHLAN),
         prominence=1,
+        where="Schervish, (4.1)",
     ),
     two_class_expansion(
         id="reduction/okamoto",
@@ -62,5 +65,7 @@ CLAIMS = [
         printed=dict.fromkeys(["from the k-class terms", "from the two-level series"], OKAMOTO),
         example=TWO_CLASSES | {log_odds: 1},
         prominence=1,
+        where="Neither paper",
+        source="ours",
     ),
 ]

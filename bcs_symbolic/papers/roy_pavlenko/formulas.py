@@ -20,7 +20,7 @@ TERMS = {
     E(U1): sp.S.Zero,
     E(V1): sp.S.Zero,
     # Printed with (1 + q_2)^2 for q^2, and no q_2 is defined. The tables were computed with q^2.
-    E(U2): -(n - 2) / (2 * q**2) * U_DISTANCE,
+    E(U2): (n - 2) / (-2 * q**2) * U_DISTANCE,
     E(V2): SECOND_MOMENT_TAIL * V_DISTANCE,
     E(U1**2): SECOND_MOMENT * (d2 * (n1 / (n * n2) + 1 / n) + m * u / (n1 * n2)),
     E(V1**2): 4 * n * (n - 2) ** 5 / (n1 * n2) * ((n - 2) * m + (n - 2 + m) ** 2) / q**7 * d2,

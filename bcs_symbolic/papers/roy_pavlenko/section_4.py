@@ -26,20 +26,35 @@ _FIRST, _OTHERS = in_blocks("delta")
 
 CLAIMS = [
     matrix_claim(
-        "4.13", "The classifier as a sum over two blocks", _classifier("mu", (Delta2, Delta1))
+        "4.13",
+        "The classifier as a sum over two blocks",
+        _classifier("mu", (Delta2, Delta1)),
+        where="§4, (4.13)",
     ),
     matrix_claim(
         "4.14",
         "The same classifier with estimates put in",
         _classifier("muhat", (Delta2_hat, Delta1_hat)),
+        where="§4, (4.14)",
     ),
-    claim("ppmc-symmetry", "The PPMC of population 1 less that of 2", {TRAINING_LABEL: 0}),
+    claim(
+        "ppmc-symmetry",
+        "One training set gives both populations the same PPMC",
+        {TRAINING_LABEL: 0},
+        where="§4, after (4.14)",
+        source="ours",
+        note="The two PPMCs differ. We read the paper's symmetry as saying that one formula "
+        "serves for both, with the labels exchanged.",
+    ),
     claim(
         "ppmc-above-opmc",
         "The PPMC less the OPMC is always positive",
         {TRAINING_LABEL: 0},
         relation=">",
         prominence=3,
+        where="§4, after the three definitions",
+        note="It is true of the mean of the two populations' errors, but §4 defines each PMC "
+        "for population 1 alone.",
     ),
     claim(
         "epmc-above-opmc",
@@ -47,25 +62,34 @@ CLAIMS = [
         {str(UNEVEN_DESIGN): 0},
         relation=">",
         prominence=3,
+        where="§4, after the three definitions",
+        note="It is true of the mean of the two populations' errors, but §4 defines each PMC "
+        "for population 1 alone.",
     ),
     claim(
         "opmc",
         "The Bayes error",
         OPMC,
-        cases={"d2 = 1": {d2: 1}},
-        scan="the exponent may be the scan's, since section 7's 0.159 is Phi(-D/2)",
+        cases={"D^2 = 1": {d2: 1}},
+        where="§4, before (4.15a)",
+        kind="misprint",
+        note="D is meant for D^2: section 7's 0.159 is Phi(-D/2).",
     ),
     claim(
         "opmc-inverse",
         "Minus twice the normal quantile of the Bayes error",
         d2,
-        cases={"d2 = 1": {d2: 1}},
+        cases={"D^2 = 1": {d2: 1}},
         builds_on=["opmc"],
         prominence=3,
+        where="§4, last paragraph",
     ),
     matrix_claim(
         "4.15",
         "The squared distance as the sum of (4.15a) and (4.15b)",
         sp.Trace(_FIRST.T * Delta2**-1 * _FIRST) + sp.Trace(_OTHERS.T * Delta1**-1 * _OTHERS),
+        where="§4, (4.15a) and (4.15b)",
+        reading="the whole mean vectors are meant in the display above, where our copy has "
+        "their first blocks",
     ),
 ]

@@ -24,10 +24,10 @@ from bcs_symbolic.notation.two_level import (
     u,
 )
 
-from .formulas import GAMMA0, LIMIT, TERMS, U_DISTANCE, L
+from .formulas import GAMMA0, TERMS, U_DISTANCE, L
 from .section_5 import BLOCK_U, BLOCK_V, DIRECTION, moment
 from .setting import A1, EXAMPLE, FIXED_SITES, claim, matrix_claim
-from .symbols import U, V, gamma0, gamma1, gamma2, mu1_hat, n0, q_2, y
+from .symbols import U, f_1, f_2, gamma0, gamma1, gamma2, mu1_hat, n0, q_2, y
 
 _THREE_HALVES = sp.Rational(3, 2)
 _RATIO = (U0 + U1 + U2) / sp.sqrt(V0)
@@ -38,7 +38,8 @@ GAMMAS = {
     / sp.sqrt(V0),
 }
 PPMC = Phi(gamma0) + phi(gamma0) * (gamma1 + gamma2 - gamma0 * gamma1**2 / 2)
-THRESHOLD, L_SYMBOL = sp.symbols("x L", real=True)
+L_SYMBOL = sp.Symbol("L", real=True)
+REMAINDER_CASES = "under A1, n1 = n2", "u = 1"
 _EPMC = Phi(gamma0) + phi(gamma0) * L_SYMBOL
 
 _FIRST_FORM = Phi(
@@ -55,7 +56,7 @@ _BALANCED = EXAMPLE | {n0: 20}
 
 def _by_block(factor: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     """A printed factor of D^2, applied to each block with its own degrees of freedom."""
-    return factor(n - 2) * d2_mean + factor((n - 2) * (u - 1)) * d2_contrast
+    return factor(f_2) * d2_mean + factor(f_1) * d2_contrast
 
 
 def _in_both_regimes(order: sp.Expr, *names: str) -> dict[str, sp.Expr]:
@@ -68,77 +69,116 @@ def _alone_and_with_sites(mean: sp.Expr) -> dict[str, sp.Expr]:
 
 
 CLAIMS = [
-    # The orders are implied by where the expansion of U/V^(1/2) is cut.
     claim(
         "order-U1",
-        "U1 varies as n^-a with a at least 1/2",
+        "U1/V0^(1/2) varies as n^-a with a at least 1/2",
         _in_both_regimes(sp.S.Half, "U1"),
         relation=">=",
+        where="§6, where the series for U/V^(1/2) is cut",
+        source="implied",
     ),
     claim(
         "order-V1",
-        "V1 varies as n^-a with a at least 1/2",
+        "V1/V0 varies as n^-a with a at least 1/2",
         _in_both_regimes(sp.S.Half, "V1"),
         relation=">=",
+        where="§6, where the series for U/V^(1/2) is cut",
+        source="implied",
     ),
     claim(
         "order-U2-V2",
-        "U2 and V2 vary as n^-a with a at least 1",
+        "U2/V0^(1/2) and V2/V0 vary as n^-a with a at least 1",
         _in_both_regimes(1, "U2", "V2"),
         relation=">=",
         prominence=1,
+        where="§6, where the series for U/V^(1/2) is cut",
+        source="implied",
+        note="The series treats $U_2$ and $V_2$ as of second order. At fixed $u$, as in the "
+        "tables, they vary as much as $U_1$ and $V_1$, so terms as large as those kept "
+        "are dropped. Under A1 this is so only of $U_2$, at unequal sizes.",
     ),
     claim(
         "taylor-series",
         "U/V^(1/2) through the squares of V1 and V2",
         _RATIO * (1 - (V1 + V2) / (2 * V0) + (3 * V1**2 + 3 * V2**2 + 6 * V1 * V2) / (8 * V0**2)),
+        where="§6, first display",
     ),
     *(
-        claim(str(symbol), f"The term {symbol} of U/V^(1/2), as formal algebra", value)
+        claim(
+            str(symbol),
+            f"The term {symbol} of U/V^(1/2), as formal algebra",
+            value,
+            where="§6, before Theorem 1",
+        )
         for symbol, value in GAMMAS.items()
     ),
     claim(
         "theorem-1",
-        "The distribution function of (C - U)/V^(1/2), at x",
-        Phi(gamma0 + gamma1 + gamma2),
-        example={U: -1, V: 4, THRESHOLD: 0},
-        cases={"x = -U/V^(1/2), where it is the PPMC": {THRESHOLD: -U / sp.sqrt(V)}},
+        "What is taken from C to normalise it",
+        U,
+        example={U: -1},
+        where="§6, Theorem 1",
+        builds_on=["lemma-3"],
+        note="(C + U)/V^(1/2) is N(0, 1). What (6.24) expands is the PPMC, as the paper goes "
+        "on to use it.",
     ),
     claim(
         "6.24",
         "Theorem 1's remainder is O_P(n^-a) with a at least 3/2",
-        {"u fixed": _THREE_HALVES},
+        dict.fromkeys(REMAINDER_CASES, _THREE_HALVES),
         relation=">=",
-        builds_on=["order-U2-V2"],
+        builds_on=["5.20a", "order-U2-V2"],
+        where="§6, Theorem 1, (6.24)",
+        reading="u = 1 is outside A1, and is tried because Remark 3 takes that case",
     ),
-    claim("6.25", "The Taylor series of the PPMC, as formal algebra", PPMC),
+    claim("6.25", "The Taylor series of the PPMC, as formal algebra", PPMC, where="§6, (6.25)"),
     claim(
         "6.25-remainder",
         "The remainder of (6.25) is O_P(n^-a) with a at least 3/2",
-        {"u fixed": _THREE_HALVES},
+        dict.fromkeys(REMAINDER_CASES, _THREE_HALVES),
         relation=">=",
-        builds_on=["order-U2-V2"],
+        builds_on=["5.20a", "order-U2-V2"],
+        where="§6, (6.25)",
+        reading="u = 1 is outside A1, and is tried because Remark 3 takes that case",
     ),
     claim(
         "remark-3",
-        "At u = 1, Phi(gamma0) is the limit of the expected error",
-        LIMIT,
+        "The square of gamma0 at u = 1, to second order",
+        GAMMA0**2,
         growing=FIXED_SITES,
-        remainder=1,
+        remainder=2,
+        where="§6, Remark 3",
+        reading="compared with E(U)^2/E(V), since we have not seen Kubokawa's paper",
     ),
-    claim("L", "L in the moments of U1, U2, V1 and V2, as formal algebra", L),
-    claim("E-U1", "The mean of U1", TERMS[E(U1)]),
-    claim("E-V1", "The mean of V1", TERMS[E(V1)]),
+    claim(
+        "L",
+        "L in the moments of U1, U2, V1 and V2, as formal algebra",
+        L,
+        where="§6, after Remark 3",
+    ),
+    claim(
+        "E-U1",
+        "The mean of U1",
+        TERMS[E(U1)],
+        where="§6, the terms of L",
+        scan="these displays have W for U and Y for V",
+    ),
+    claim(
+        "E-V1",
+        "The mean of V1",
+        TERMS[E(V1)],
+        where="§6, the terms of L",
+        scan="these displays have W for U and Y for V",
+    ),
     claim(
         "E-U2-denominator",
-        "The second-order term of (5.19) and (5.21), as E(U2) has it",
-        -(n - 2) / (2 * (1 + q_2) ** 2) * U_DISTANCE,
-        example=EXAMPLE | {q_2: 28},
-        cases={"q_2 = q - 1": {q_2: n - m - 3}},
+        "E(U2) with its denominator as our copy has it",
+        (n - 2) / (-2 * (1 + q_2) ** 2) * U_DISTANCE,
         scan="q_2 is defined nowhere in our copy; the tables agree with q^2",
         prominence=3,
+        where="§6, the terms of L",
+        illegible=[q_2],
     ),
-    # Read with q^2, as the tables were computed. The claim above has the printed denominator.
     moment(
         "E-U2",
         "E(U2), what U0 leaves of the mean of U",
@@ -146,6 +186,9 @@ CLAIMS = [
         _THREE_HALVES,
         cases={},
         prominence=1,
+        where="§6, the terms of L",
+        reading="the denominator is read as q^2, with which the tables were computed",
+        note="$U_0$ already holds the term in $1/q^2$, and $E(U_2)$ counts it again.",
     ),
     moment(
         "E-V2",
@@ -154,48 +197,90 @@ CLAIMS = [
         _THREE_HALVES,
         cases={},
         prominence=1,
+        where="§6, the terms of L",
+        reading="m u is meant where our copy has m and the Greek mu",
+        note="$V_0$ already holds the term in $1/q^4$, and $E(V_2)$ counts it again.",
     ),
     moment(
         "E-V1-squared",
         "The mean square of V1",
         TERMS[E(V1**2)],
         _THREE_HALVES,
-        correction=(
-            4 * n / (n1 * n2) * _by_block(lambda f: f**5 * (f * m + (f + m) ** 2) / (f - m) ** 7)
-        ),
+        correction=4
+        * n
+        / (n1 * n2)
+        * _by_block(lambda f: f**5 * (f * m + (f + m) ** 2) / (f - m) ** 7),
+        where="§6, the terms of L",
     ),
-    moment("E-U1-squared", "The mean square of U1", TERMS[E(U1**2)], _THREE_HALVES),
+    moment(
+        "E-U1-squared",
+        "The mean square of U1",
+        TERMS[E(U1**2)],
+        _THREE_HALVES,
+        where="§6, the terms of L",
+    ),
     moment(
         "E-U1V1",
         "The mean product of U1 and V1",
         TERMS[E(U1 * V1)],
         _THREE_HALVES,
         correction=-2 / n2 * _by_block(lambda f: f**4 * (f + m) / (f - m) ** 5),
+        where="§6, the terms of L",
+        reading="our copy labels it as a product of two like factors, but works out that of U1 "
+        "and V1",
     ),
-    # The theorem states no remainder, so it gets that of (6.25). The tables hold u fixed.
     claim(
-        "theorem-2",
-        "The expected error to second order",
-        {"any u": _EPMC, "u = 1": sp.Subs(_EPMC, u, 1)},
+        "theorem-2-fixed-u",
+        "The expected error to second order, at fixed u",
+        _EPMC,
         growing=FIXED_SITES,
         remainder=_THREE_HALVES,
-        builds_on=["5.20a", "E-U2", "E-V2", "6.25-remainder"],
+        builds_on=["5.20a", "E-U2", "E-V2", "order-U2-V2"],
+        prominence=1,
+        where="§6, Theorem 2, as §7 uses it",
+        source="ours",
+        note="At fixed u above 2, the gap from the true error does not vanish as n and m grow.",
+        reading="fixed u is outside A1, but the tables have u at most 8; we try a contrast signal "
+        "in one direction; the remainder is that "
+        "of (6.25)",
+    ),
+    claim(
+        "theorem-2-one-site",
+        "The expected error to second order, at u = 1",
+        _EPMC,
+        growing=FIXED_SITES,
+        remainder=_THREE_HALVES,
+        builds_on=["E-U2", "E-V2", "order-U2-V2"],
+        where="§6, Theorem 2 and Remark 3",
+        source="ours",
+        note="Without contrasts the leading term is right, but the next is not.",
+        reading="u = 1 is outside A1; the remainder is that of (6.25)",
         prominence=1,
     ),
     claim(
-        "theorem-2-A1",
-        "The expected error under A1 itself, at n1 = n2",
+        "theorem-2",
+        "The expected error under A1 and A2",
         _EPMC,
         growing=A1,
         remainder=_THREE_HALVES,
-        example=EXAMPLE | {n2: 20},
-        builds_on=["theorem-2"],
+        example=EXAMPLE | {n2: 20, d2_mean: 0},
+        builds_on=["5.20a"],
+        where="§6, Theorem 2",
+        reading="the theorem states no remainder, so we take that of (6.25); we try n1 = n2, "
+        "since at another ratio the error tends to 0 or 1",
+        note="The formula and the error both tend to 1/2, but differ in the first term after it.",
+        prominence=1,
     ),
     claim(
         "independent-terms",
-        "The terms of C_-1 are independent: covariance at no signal",
+        "The terms of C_-1 are uncorrelated over training sets, at no signal",
         0,
         prominence=3,
+        where="§6.1",
+        source="ours",
+        note="Given the training set the terms are independent, which is how we read the "
+        "paper. Over training sets they share one estimate, and are correlated unless "
+        "n1 = n2 and there is no signal.",
     ),
     matrix_claim(
         "6.26",
@@ -204,6 +289,9 @@ CLAIMS = [
         example=EXAMPLE | {m: 1, r: 1},
         correction={"U": BLOCK_U, "V": BLOCK_V},
         prominence=3,
+        where="§6.1, (6.26)",
+        kind="misprint",
+        note="U is written with the new subject and the true distances. The U of Lemma 3 is meant.",
     ),
     claim(
         "6.27",
@@ -213,6 +301,11 @@ CLAIMS = [
         remainder=1,
         example=_BALANCED,
         correction={"first form": _AMENDED_FORM, "second form": _AMENDED_FORM},
+        where="§6.1, (6.27)",
+        builds_on=["5.20a"],
+        reading="the terms that the paper ignores are read as a remainder O(1/n)",
+        note="Both forms give the contrasts' estimate 2 n0 degrees of freedom. The first "
+        "also has that factor upside down, and the second has 4mu for 2mu.",
     ),
     claim(
         "6.27-equality",
@@ -220,6 +313,8 @@ CLAIMS = [
         _FIRST_FORM.args[0] ** 2,
         example=_BALANCED,
         prominence=3,
+        where="§6.1, (6.27)",
+        note="The two forms differ from each other, and neither is right.",
     ),
     claim(
         "6.27-text",
@@ -228,5 +323,8 @@ CLAIMS = [
         example=_BALANCED,
         scan="the distance may have slipped out of the denominator",
         prominence=3,
+        where="§6.1, after (6.27)",
+        kind="misprint",
+        note="The display has the distance in the denominator.",
     ),
 ]

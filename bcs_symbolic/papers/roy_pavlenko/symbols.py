@@ -10,6 +10,8 @@ from bcs_symbolic.notation.two_level import m, r, u
 
 total_size = sp.Symbol("n", positive=True)
 n0, q_2 = sp.symbols("n0 q_2", positive=True)
+# Our names for the degrees of freedom of S1 and S2, in corrections.
+f_1, f_2 = sp.symbols("f_1 f_2", positive=True)
 U, V = sp.Symbol("U", real=True), sp.Symbol("V", positive=True)
 gamma0, gamma1, gamma2 = sp.symbols("gamma:3")
 prior = sp.Symbol("pi_p", positive=True)

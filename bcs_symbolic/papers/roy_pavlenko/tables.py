@@ -17,7 +17,7 @@ class Design(NamedTuple):
     n2: int
 
     def __str__(self) -> str:
-        return f"d2 = {self.d2}, m = {self.m}, u = {self.u}, sizes {self.n1} and {self.n2}"
+        return f"D^2 = {self.d2}, m = {self.m}, u = {self.u}, sizes {self.n1} and {self.n2}"
 
 
 Table = dict[Design, dict[str, Decimal]]
@@ -57,19 +57,32 @@ def cells(table: dict[Design, dict]) -> dict:
 
 CLAIMS = [
     *(
-        claim(f"table-{number}", "Each cell is the value of the paper's formula", cells(table))
+        claim(
+            f"table-{number}",
+            "Each cell is the value of the paper's formula",
+            cells(table),
+            where=f"Table {number}",
+            kind="misprint",
+            note="The last digit.",
+            reading="E(U2) is read with the denominator q^2",
+        )
         for number, table in TABLES.items()
     ),
     claim(
         "table-4",
         "Each row's values, and the sizes at which they arise",
         cells({x: row | {"n1": x.n1, "n2": x.n2} for x, row in TABLE_4.items()}),
-        scan="our copy also repeats the first row, so the sizes may have been copied down",
+        scan="the first row is also repeated, so the sizes may have been copied down",
+        where="Table 4",
+        kind="misprint",
+        note="The last three rows have fewer subjects than variables. Their values are those "
+        "at the sizes of the three rows above.",
     ),
     claim(
         "double-daggers",
         "The marked cells are those where the unstructured rule fails",
         {label: int(u in _DAGGERS[n][m]) for label, (n, m, u) in SHAPES.items()},
         prominence=3,
+        where="Tables 1 to 3",
     ),
 ]

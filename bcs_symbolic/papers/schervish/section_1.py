@@ -19,16 +19,19 @@ CLAIMS = [
         printed=sp.log(pi_i / pi_j)
         + form(mu_i - mu_j, V, X)
         + (form(mu_j, V, mu_j) - form(mu_i, V, mu_i)) / 2,
+        where="§1, (1.1)",
     ),
     Claim(
         id="schervish/1.2",
         statement="The sample rule's statistic for class i against class k",
         printed=SAMPLE_RULE,
+        where="§1, (1.2)",
     ),
     Claim(
         id="schervish/1.3",
         statement="A linear map of the data, as to V = I, leaves (1.2) as it is",
         printed=SAMPLE_RULE,
         builds_on=["schervish/1.2"],
+        where="§1, (1.3)",
     ),
 ]

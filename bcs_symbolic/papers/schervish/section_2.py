@@ -16,30 +16,46 @@ LEMMA_1 = (
     - (A11**2 + A22**2) / (4 * n)
 )
 
-# Were Assumption 1 necessary, the 1/N terms would be in error for three means on a line.
 COLLINEAR = {
-    name: f"squared error of {term}, written without Sigma^-1, for the means -2, 1 and 0"
+    name: f"error of {term} for the means -2, 1 and 0"
     for name, term in [("plugin_mean", "Q3"), ("plugin_var", "the 1/N term of Var(PCCR)")]
 }
 
 CLAIMS = [
     Claim(
         id="schervish/assumption-1",
-        statement="Assumption 1 is necessary: collinear means spoil the 1/N terms",
-        printed=dict.fromkeys(COLLINEAR.values(), 0),
-        relation=">",
+        statement="The theorems need Assumption 1: without it Sigma is singular",
+        printed={"det Sigma, three means on a line": 0, "det Sigma, four in a plane": 0},
         prominence=3,
+        where="§2, Assumption 1",
+    ),
+    Claim(
+        id="schervish/collinear-means",
+        statement="Written without Sigma^-1, our 1/N terms extend to means on a line",
+        printed=dict.fromkeys(COLLINEAR.values(), 0),
+        where="§2, beyond Assumption 1",
+        source="ours",
+        prominence=3,
+    ),
+    density_expansion(
+        id="schervish/2.2",
+        statement="The integral of Lemma 1's remainder G",
+        printed=0,
+        where="§2, (2.2)",
+        reading="checked only where Omega is the whole space",
     ),
     Claim(
         id="schervish/2-dimension",
         statement="The theorems' inverse of Sigma needs p >= k - 1",
         printed={"det Sigma at p = 1, k = 3": 0, "det Sigma at p = 2, k = 4": 0},
         prominence=3,
+        where="§2, after Assumption 1",
     ),
     Claim(
         id="schervish/2-moments",
         statement="The first two moments of ACCR, from its indicators",
         printed={"E(ACCR)": E(I1), "E(ACCR^2)": E(I1) / n_k + (n_k - 1) / n_k * E(I1 * I2)},
+        where="§2, before Lemma 1",
     ),
     density_expansion(
         id="schervish/lemma-1",
@@ -47,5 +63,6 @@ CLAIMS = [
         printed=LEMMA_1,
         scan="the definition of A_ij reads A_ii, with the index i in both factors",
         prominence=1,
+        where="§2, Lemma 1",
     ),
 ]

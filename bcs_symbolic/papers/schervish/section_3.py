@@ -114,6 +114,7 @@ CLAIMS = [
         statement="Y less the limit of the region B is the statistic (1.2)",
         printed=form(xbar_i - xbar_k, W, X - xbar_k) + _EPSILON - _LIMIT,
         builds_on=["schervish/1.2"],
+        where="§3, (3.1)",
     ),
     # A11 stands for (y - epsilon)' S^-1 (y - epsilon).
     density_expansion(
@@ -126,6 +127,7 @@ CLAIMS = [
         + (l + 2) * A11 / (2 * n)
         - A11**2 / (4 * n),
         builds_on=["schervish/lemma-1"],
+        where="§3, (3.2)",
     ),
     # With sigma as the remark after Theorem 1 defines it for any V.
     Claim(
@@ -133,6 +135,7 @@ CLAIMS = [
         statement="The Bayes rate is the N(0, Sigma) probability of B, for any V",
         printed={"limit of B": _LIMIT, "sigma_ij": form(mu_i - mu_k, V, mu_j - mu_k)},
         builds_on=["schervish/1.1"],
+        where="§3, (3.3)",
     ),
     Claim(
         id="schervish/3.4",
@@ -140,12 +143,14 @@ CLAIMS = [
         printed={"epsilon_i": _EPSILON, "S_ij": form(xbar_i - xbar_k, W, xbar_j - xbar_k)},
         builds_on=["schervish/3.3"],
         scan="the region of integration reads R, which we take for B",
+        where="§3, (3.4)",
     ),
     *(
         _coefficient(
             id=f"schervish/{name}",
             statement=f"The coefficient of J{name[1]} in {means}",
             printed=COEFFICIENTS[name],
+            where="§3, Theorem 1",
             builds_on=["schervish/C2"] * (name == "D2"),
         )
         for name, means in [
@@ -163,6 +168,10 @@ CLAIMS = [
         correction=C4.xreplace(_AMENDED),
         scan="without the page image we cannot tell whether (8 n_j)^-1 is the paper's; the 8 may "
         "be a misread 2, or three like terms with the indices permuted may have been lost",
+        where="§3, Theorem 1",
+        kind="scan",
+        note="One term of $C^4$ needs $2 n_j$ where our copy has $8 n_j$. It cancels from "
+        "E(ACCR) - E(PCCR), so the check in §4 cannot show it.",
     ),
     _coefficient(
         id="schervish/D4",
@@ -171,9 +180,11 @@ CLAIMS = [
         cases=_FOURTH_ORDER_CASES,
         builds_on=["schervish/C4"],
         correction=D4.xreplace(_AMENDED),
+        where="§3, Theorem 1",
     ),
     expansion(
         id="schervish/theorem-1",
+        note="In the correction, C4 and D4 stand for the coefficients as our copy has them.",
         statement="The means of the apparent and the plug-in rate to O(1/N)",
         printed=THEOREM_1,
         example=_INTEGRALS,
@@ -183,6 +194,7 @@ CLAIMS = [
             for label, mean in THEOREM_1.items()
         },
         prominence=1,
+        where="§3, Theorem 1",
     ),
     Claim(
         id="schervish/3-degree",
@@ -190,5 +202,6 @@ CLAIMS = [
         printed={"E(ACCR)": 4, "E(PCCR)": 4},
         relation="<=",
         prominence=3,
+        where="§3, after Theorem 1",
     ),
 ]

@@ -7,7 +7,7 @@ import sympy as sp
 from bcs_symbolic.papers.claim import Claim
 from bcs_symbolic.papers.tables import read_table
 
-from .setting import ACCR, PCCR, expansion
+from .setting import ACCR, PCCR, two_class_expansion
 
 Q1_hat, Q2_hat, Q3_hat = sp.symbols("Qhat1:4", real=True)
 E_A = 1 - ACCR + Q2_hat - Q1_hat
@@ -50,7 +50,7 @@ NEAR_BREACH = {
 }
 WORST_CHANGE = "the least favourable of the four changes in MSE"
 
-# The places, from the best, that the text gives. "Nearly the largest" is read as the top two.
+# The places, from the best, that the text gives.
 PLACES = {
     ("bootstrap", "smallest bias"): 1,
     ("bootstrap", "largest MSE"): 2,
@@ -63,10 +63,13 @@ RANKINGS = {
 
 CLAIMS = [
     *(
-        expansion(
+        two_class_expansion(
             id=f"schervish/{name}",
             statement=f"The mean of {name} is that of the actual error, to O(1/N)",
             printed=estimate,
+            where="§6, first paragraph",
+            source="implied",
+            reading="checked for two classes with equal priors, with our own Q1, Q2 and Q3",
             prominence=1,
         )
         for name, estimate in [("e_A", E_A), ("e_P", E_P)]
@@ -77,14 +80,7 @@ CLAIMS = [
         printed=dict.fromkeys(NEAR_BREACH, 1),
         relation=">",
         prominence=3,
-    ),
-    Claim(
-        id="schervish/6-replacement",
-        statement="What stands in for e_A or e_P when the correction is dropped",
-        printed={"e_A": ACCR, "e_P": PCCR},
-        example={ACCR: sp.Rational(3, 5), PCCR: sp.Rational(3, 5)},
-        scan='a leading "1 -" may have been lost, or these may be shorthand for the error rates',
-        prominence=3,
+        where="§6, second paragraph",
     ),
     Claim(
         id="schervish/6-optimism",
@@ -92,18 +88,22 @@ CLAIMS = [
         printed=dict.fromkeys(ESTIMATES, 0),
         relation="<",
         prominence=3,
+        where="§6, first paragraph",
     ),
     Claim(
         id="schervish/6-bias",
         statement="Correcting an estimate lowers |bias|, on Table 1's designs",
         printed=dict.fromkeys(ESTIMATES, 0),
         relation="<",
+        where="§6, first paragraph",
     ),
     Claim(
         id="schervish/7-mse",
         statement="Correcting an estimate lowers its MSE, on Table 1's designs",
         printed={WORST_CHANGE: 0},
         relation="<",
+        where="§7",
+        reading="the paper says only that this appears so",
     ),
     Claim(
         id="schervish/6-ranking",
@@ -111,11 +111,16 @@ CLAIMS = [
         printed={name: PLACES[row, order] for name, (_, row, order) in RANKINGS.items()},
         relation="<=",
         prominence=3,
+        where="§6, second paragraph",
+        reading="nearly the largest is read as one of the top two",
     ),
     Claim(
         id="schervish/table-1",
         statement="Six estimates of the error rate over 1000 simulated samples",
         printed={label(*cell): figure for cell, figure in TABLE_1.items()},
         prominence=1,
+        where="§6, Table 1",
+        note="The two values in the leave-one-out row do not reproduce. They lie close to "
+        "the apparent error, whereas that estimator is nearly unbiased.",
     ),
 ]

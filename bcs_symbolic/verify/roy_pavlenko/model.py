@@ -1,5 +1,6 @@
 """The pieces of the model that several sections of the paper speak of."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -83,10 +84,19 @@ def true_cumulant(*parts: sp.Expr) -> sp.Expr:
     return block_cumulant(*parts).total
 
 
+def _with_df(parts: Sequence[sp.Expr], *dfs: sp.Expr) -> sp.Expr:
+    generic, blocks = block_cumulant(*parts).block, zip(structure.blocks(), dfs, strict=True)
+    return sp.Add(*(replace(block, df=df).specialise(generic) for block, df in blocks))
+
+
+def named_cumulant(*parts: sp.Expr) -> sp.Expr:
+    """The true one, with a name for each block's degrees of freedom."""
+    return _with_df(parts, symbols.f_2, symbols.f_1)
+
+
 def granted_cumulant(*parts: sp.Expr) -> sp.Expr:
     """What it would be if each block had the n - 2 degrees of freedom that section 5 uses."""
-    generic = block_cumulant(*parts).block
-    return sp.Add(*(replace(x, df=n - 2).specialise(generic) for x in structure.blocks()))
+    return _with_df(parts, n - 2, n - 2)
 
 
 def optimal_error() -> sp.Expr:
@@ -99,14 +109,16 @@ def design_distances() -> tuple[sp.Expr, sp.Expr]:
     return first, (u - 1) * other
 
 
-def simulated_error(design: Design) -> Estimate:
-    """Population 1's expected error in section 7's design, which has no contrast signal."""
+@cache
+def simulated_error(design: Design, in_contrast: bool = False) -> Estimate:
+    """Population 1's expected error. Section 7's designs have no signal in the contrasts."""
     return exact_error(
         n_variables=design.m,
         n_sites=design.u,
         n1=design.n1,
         n2=design.n2,
-        d2_mean=design.d2,
+        d2_mean=0 if in_contrast else design.d2,
+        contrast_spectrum=[design.d2] * in_contrast,
         runs=1024,
         n_jobs=1,
     )

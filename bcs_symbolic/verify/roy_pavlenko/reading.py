@@ -10,7 +10,8 @@ from bcs_symbolic.calculus.asymptotics import series_terms
 from bcs_symbolic.notation.two_level import d2, d2_contrast, d2_mean, log_odds, n
 from bcs_symbolic.papers.roy_pavlenko import formulas
 from bcs_symbolic.papers.roy_pavlenko.setting import ONE_SITE, PAPER, with_total
-from bcs_symbolic.papers.roy_pavlenko.symbols import total_size
+from bcs_symbolic.papers.roy_pavlenko.symbols import f_1, f_2, total_size
+from bcs_symbolic.theory.two_level import structure
 from bcs_symbolic.verify import catalogue
 from bcs_symbolic.verify.catalogue import Reference
 
@@ -31,9 +32,14 @@ def in_sizes(expression: sp.Basic) -> sp.Basic:
     return expression.xreplace({total_size: n})
 
 
+def degrees_of_freedom() -> dict[sp.Symbol, sp.Expr]:
+    mean, contrasts = structure.blocks()
+    return {f_1: contrasts.df, f_2: mean.df}
+
+
 def in_design(expression: sp.Basic) -> sp.Basic:
     """Everything in m, u, the sizes and the two distances, at the paper's equal priors."""
-    written = in_sizes(formulas.in_design(expression))
+    written = in_sizes(formulas.in_design(expression)).xreplace(degrees_of_freedom())
     return written.xreplace({d2: d2_mean + d2_contrast, log_odds: sp.S.Zero})
 
 
@@ -43,7 +49,10 @@ def at_one_site(expression: sp.Basic) -> sp.Basic:
 
 def truth(derived: Any, *, reading: Reading = in_design, **details: Any) -> Reference:
     """A reference that is shown with n for n1 + n2, and by default read in the design."""
-    return Reference(with_total(derived), reading=reading, writing=with_total, **details)
+    names = with_total(degrees_of_freedom())
+    return Reference(
+        with_total(derived), reading=reading, writing=with_total, names=names, **details
+    )
 
 
 def growth(expression: sp.Expr, growing: Sequence[sp.Symbol]) -> sp.Rational:

@@ -21,11 +21,6 @@ def _divisors() -> tuple[sp.Expr, sp.Expr]:
     return residual_df(n1) * u, residual_df(n1) * sp.ff(u, 2)
 
 
-@tests("2.1")
-def _kronecker_form() -> Reference:
-    return Reference(_parts(covariance()))
-
-
 @tests("2.1-constraints")
 def _constraints() -> Reference:
     """Gamma is positive definite when its blocks are, and a positive factor does not matter."""

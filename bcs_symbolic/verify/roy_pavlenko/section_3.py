@@ -1,16 +1,17 @@
 """Section 3: the linear score, the Helmert rotation and the pooled estimates."""
 
 import sympy as sp
+from sympy.polys.matrices import DomainMatrix
 
 from bcs_symbolic.calculus import Normal, Wishart, expectation
 from bcs_symbolic.calculus.rational import matrix_form
-from bcs_symbolic.notation.two_level import m, n1, n2
-from bcs_symbolic.papers.roy_pavlenko import symbols
+from bcs_symbolic.notation.two_level import m, n1, n2, u
+from bcs_symbolic.papers.roy_pavlenko import section_3, symbols
 from bcs_symbolic.papers.roy_pavlenko.symbols import S1, S2, Gamma, nu, x
 from bcs_symbolic.theory.two_level import structure
 from bcs_symbolic.verify.catalogue import Reference
 
-from .model import log_density, residual_df
+from .model import log_density, residual_df, score_cumulant
 from .reading import in_sizes, tests, tests_each, truth
 
 _MEAN, _CONTRAST = 0, 1
@@ -74,6 +75,39 @@ def _lemma_2() -> Reference:
         "degrees of freedom of S2": _df(_MEAN, n1, n2),
     }
     return Reference(derived, reading=in_sizes, shown_as="helmert-blocks")
+
+
+@tests("3.8-law")
+def _joint_law() -> Reference:
+    """For normal x of covariance K, E exp(x'Qx) is det(I - 2QK) to the power -1/2."""
+    size, sites = (section_3.SMALL_SAMPLE[x] for x in (n1, u))
+    same, other = sp.eye(sites), sp.ones(sites) - sp.eye(sites)
+    within, between = same / sites, other / (sites * (sites - 1))
+    form = section_3.t1 * (sites - 1) * (within - between)
+    form += section_3.t2 * (within + (sites - 1) * between)
+    gamma = section_3.sigma0 * same + section_3.sigma1 * other
+    product = sp.kronecker_product(sp.eye(size) - sp.ones(size) / size, form * gamma)
+    matrix = DomainMatrix.from_Matrix((sp.eye(size * sites) - 2 * product).expand())
+    return Reference(matrix.domain.to_sympy(matrix.det()))
+
+
+@tests("normality")
+def _higher_cumulants() -> Reference:
+    """The estimate in `score_cumulant` is any symmetric matrix."""
+    total = score_cumulant(3) ** 2 + score_cumulant(4) ** 2
+    return Reference({"sum of the squared third and fourth cumulants": total})
+
+
+@tests("one-site")
+def _one_site() -> Reference:
+    mean, contrasts = structure.blocks()
+    covariance = structure.covariance().blocks()[_MEAN]
+    model = {
+        "contrasts": contrasts.columns,
+        "covariance": covariance,
+        "degrees of freedom": mean.df,
+    }
+    return Reference({k: x.subs(u, 1).doit() for k, x in model.items()}, reading=in_sizes)
 
 
 def _class_df(block: int) -> Reference:

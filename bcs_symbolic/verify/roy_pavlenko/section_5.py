@@ -12,7 +12,7 @@ from bcs_symbolic.theory.two_level import structure
 from bcs_symbolic.verify.catalogue import Reference
 
 from . import model
-from .model import forms, granted_cumulant, terms, true_cumulant
+from .model import forms, granted_cumulant, named_cumulant, terms, true_cumulant
 from .reading import at_one_site, growth, tests, tests_each, truth
 
 
@@ -56,7 +56,7 @@ def _degeneracy() -> Reference:
 @tests("A2-each-distance")
 def _first_distance() -> Reference:
     order = growth(model.design_distances()[0], A1)
-    return Reference({"section 7's design, which meets A2": order})
+    return Reference({"a": order})
 
 
 @tests("zeta-eta")
@@ -81,7 +81,7 @@ def _degrees_of_freedom(block: int) -> Reference:
 
 
 def _mean(term: sp.Expr) -> Reference:
-    return truth(true_cumulant(term), granted=granted_cumulant(term))
+    return truth(named_cumulant(term), granted=granted_cumulant(term))
 
 
 def _term_mean(name: tuple[str, str]) -> Reference:
@@ -93,10 +93,17 @@ def _form_mean() -> Reference:
     return _mean(forms("V")["eta-eta"][1])
 
 
+@tests("5.23")
+def _noise_in_v() -> Reference:
+    coefficient, _ = forms("V")["eta-eta"]
+    granted = coefficient * section_5.ETA_TERM
+    return truth(named_cumulant(terms("V", "eta-eta")), granted=granted)
+
+
 def _leading_part(sources: tuple[str, str, str]) -> Reference:
     letter, *premises = sources
     granted = sp.Add(*(section_5.MEANS[label] for label in premises))
-    return truth(true_cumulant(terms(letter)), granted=granted, shown_as="moments")
+    return truth(named_cumulant(terms(letter)), granted=granted, shown_as="moments")
 
 
 def _one_site_mean(letter: str) -> Reference:
@@ -107,7 +114,7 @@ tests_each(_coefficients, {"5.17": "U", "5.18": "V"})
 tests_each(_whole, {"U-split": "U", "V-split": "V"})
 tests_each(_degrees_of_freedom, {"5.20a": 1, "5.20b": 0})
 tests_each(_term_mean, {"5.19": ("U", "delta-delta"), "5.21": ("U", "eta-eta")})
-tests_each(_term_mean, {"5.22": ("V", "delta-delta"), "5.23": ("V", "eta-eta")})
+tests_each(_term_mean, {"5.22": ("V", "delta-delta")})
 tests_each(_leading_part, {"U0": ("U", "5.19", "5.21"), "V0": ("V", "5.22", "5.23")})
 tests_each(_one_site_mean, {"remark-1": "U", "remark-1-first-order": "U"})
 tests_each(_one_site_mean, {"remark-2": "V", "remark-2-first-order": "V"})

@@ -15,22 +15,25 @@ from bcs_symbolic.notation.two_level import (
     V1,
     V2,
     E,
+    contrast_signal,
     n1,
     n2,
     q,
     r,
-    u,
 )
 from bcs_symbolic.papers.roy_pavlenko import formulas, section_5, section_6
-from bcs_symbolic.papers.roy_pavlenko.setting import A1, FIXED_SITES
+from bcs_symbolic.papers.roy_pavlenko.setting import A1, FIXED_SITES, PAPER
 from bcs_symbolic.papers.roy_pavlenko.symbols import U, V, gamma0, gamma1, gamma2, n0
 from bcs_symbolic.theory.two_level import expansion, series, structure
 from bcs_symbolic.theory.two_level.moments import block_cumulant
-from bcs_symbolic.verify.catalogue import Reference
+from bcs_symbolic.verify.catalogue import Reference, claims
+from bcs_symbolic.verify.checker import parts
 
 from . import model
-from .model import granted_cumulant, part, terms, true_cumulant
-from .reading import at_one_site, growth, in_design, tests, tests_each, truth
+from .model import granted_cumulant, named_cumulant, part, terms, true_cumulant
+from .reading import Reading, at_one_site, growth, in_design, tests, tests_each, truth
+
+CORRECTED = "epmc-1"  # the named result that replaces Theorem 2
 
 _REGIMES = {"u fixed": FIXED_SITES, "under A1": A1}
 _PARTS = U1, V1, U2, V2
@@ -38,8 +41,10 @@ _PARTS = U1, V1, U2, V2
 
 @cache
 def _order(name: str, regime: str) -> sp.Rational:
-    """The a for which a part's standard deviation is of the order n^-a."""
-    return -growth(true_cumulant(part(name), part(name)), _REGIMES[regime]) / 2
+    """The a for which a part varies as n^-a, in the units of V^(1/2) for U and of V for V."""
+    spread = growth(true_cumulant(part(name), part(name)), _REGIMES[regime]) / 2
+    unit = growth(true_cumulant(terms("V")), _REGIMES[regime])
+    return (unit / 2 if name[0] == "U" else unit) - spread
 
 
 def _orders(names: tuple[str, ...]) -> Reference:
@@ -67,10 +72,28 @@ tests_each(_gamma, {f"gamma{order}": order for order in range(3)})
 
 @tests("theorem-1")
 def _theorem_1() -> Reference:
-    """The gammas are read as adding up to U / sqrt V; their remainder is the claim (6.24)."""
-    mean, variance = model.score_law()
-    cdf = Phi(sp.expand((section_6.THRESHOLD * sp.sqrt(V) + U - mean) / sp.sqrt(variance)))
-    return Reference(cdf, reading=lambda x: x.xreplace({gamma0: U / sp.sqrt(V) - gamma1 - gamma2}))
+    mean, _ = model.score_law()
+    return Reference(mean, granted=parts(claims()[f"{PAPER}/lemma-3"].printed)["conditional mean"])
+
+
+@cache
+def _sizes(case: str) -> tuple[dict[sp.Symbol, sp.Rational], ...]:
+    """The a for which each of the six parts is of order n^a: in truth, and as the paper has it.
+
+    U2 and V2 also hold whatever the printed U0 and V0 miss of the means.
+    """
+    one_site = case == "u = 1"
+
+    def size(value: sp.Expr) -> sp.Rational:
+        value = at_one_site(value) if one_site else in_design(value).xreplace({n1: n2})
+        return growth(value, A1)
+
+    means = {x: true_cumulant(terms(x.name[0])) for x in (U0, V0)}
+    centred = {x: size(x) for x in means}
+    centred |= {x: size(true_cumulant(part(x.name), part(x.name))) / 2 for x in _PARTS}
+    missed = {x: max(centred[x], size(means[y] - y)) for x, y in [(U2, U0), (V2, V0)]}
+    assumed = {x: -sp.Rational(x.name[1]) / 2 for x in centred}
+    return centred | missed, assumed if one_site else centred
 
 
 def _remainder(approximation: sp.Expr) -> Reference:
@@ -78,15 +101,17 @@ def _remainder(approximation: sp.Expr) -> Reference:
     exact = Phi((U0 + U1 + U2) / sp.sqrt(V0 + V1 + V2))
     error = approximation.xreplace(section_6.GAMMAS) - exact
 
-    def order(orders: list[sp.Rational]) -> dict[str, sp.Rational]:
+    def order(sizes: dict[sp.Symbol, sp.Rational]) -> sp.Rational:
         # A term that is not zero at one point is not identically zero.
         t = sp.Symbol("t", positive=True)
-        point = {U0: -sp.S.Half, V0: sp.S.One}
-        point |= {x: sp.prime(i + 1) / t ** (2 * orders[i]) for i, x in enumerate(_PARTS)}
-        return {"u fixed": -growth(error.xreplace(point), [t]) / 2}
+        values = {U0: -sp.S.Half, V0: sp.S.One} | dict(zip(_PARTS, (2, 5, 7, 3), strict=True))
+        point = {x: value * t ** (2 * sizes[x]) for x, value in values.items()}
+        return -growth(error.xreplace(point), [t]) / 2
 
-    true = [_order(x.name, "u fixed") for x in _PARTS]
-    return Reference(order(true), granted=order([sp.Rational(x.name[1]) / 2 for x in _PARTS]))
+    true, granted = (
+        {case: order(_sizes(case)[which]) for case in section_6.REMAINDER_CASES} for which in (0, 1)
+    )
+    return Reference(true, granted=granted)
 
 
 tests_each(_remainder, {"6.24": Phi(gamma0 + gamma1 + gamma2), "6.25-remainder": section_6.PPMC})
@@ -99,7 +124,8 @@ def _ppmc() -> Reference:
 
 @tests("remark-3")
 def _remark_3() -> Reference:
-    return Reference(series.epmc(0), reading=at_one_site, shown_as="epmc-0")
+    mean, variance = (true_cumulant(terms(letter)) for letter in "UV")
+    return Reference(mean**2 / variance, reading=at_one_site, shown_as="moments")
 
 
 @tests("L")
@@ -112,8 +138,8 @@ def _correction() -> Reference:
 
 def _moment(names: tuple[str, ...]) -> Reference:
     """U1 and V1 are centred, so their first two moments are cumulants."""
-    parts = list(map(part, names))
-    return truth(true_cumulant(*parts), granted=granted_cumulant(*parts))
+    chosen = list(map(part, names))
+    return truth(named_cumulant(*chosen), granted=granted_cumulant(*chosen))
 
 
 tests_each(_moment, {"E-U1": ("U1",), "E-V1": ("V1",), "E-U1V1": ("U1", "V1")})
@@ -129,7 +155,7 @@ def _second_order_term() -> Reference:
 def _rest_of_mean(leading: sp.Symbol) -> Reference:
     """U2 is defined as U - U0 - U1, and V2 likewise."""
     whole = terms(leading.name[0])
-    rest = true_cumulant(whole) - leading
+    rest = named_cumulant(whole) - leading
     alone = normal_form(at_one_site(rest))
     granted = {"u = 1": alone, "any u": granted_cumulant(whole) - leading}
     return truth({"u = 1": alone, "any u": rest}, granted=granted)
@@ -147,8 +173,7 @@ def _granted_error() -> sp.Expr:
     return Phi(gamma0) + phi(gamma0) * (section_6.L_SYMBOL + excess)
 
 
-@tests("theorem-2")
-def _theorem_2() -> Reference:
+def _at_fixed_u(written: Reading) -> Reference:
     """The true error is named as `show series` has it."""
     z, first_order = edgeworth.z, sp.Symbol("T1")
     meanings = _THEOREM_2_NAMES | {
@@ -157,30 +182,28 @@ def _theorem_2() -> Reference:
     }
 
     def reading(formula: sp.Basic) -> sp.Basic:
-        if isinstance(formula, sp.Subs):
-            return at_one_site(formula.expr.xreplace(meanings))
-        return in_design(formula.xreplace(meanings))
+        one_direction = {contrast_signal(2): contrast_signal(1) ** 2}
+        return written(formula.xreplace(meanings).xreplace(one_direction))
 
-    def both(error: sp.Expr) -> dict[str, sp.Expr]:
-        return {"any u": error, "u = 1": sp.Subs(error, u, 1)}
-
+    error = Phi(z) + phi(z) * first_order
     return Reference(
-        both(Phi(z) + phi(z) * first_order),
-        granted=both(_granted_error()),
-        reading=reading,
-        shown_as="series",
+        error, granted=_granted_error(), reading=reading, shown_as=CORRECTED, replaced=True
     )
 
 
-@tests("theorem-2-A1")
-def _theorem_2_with_growing_sites() -> Reference:
+tests_each(_at_fixed_u, {"theorem-2-fixed-u": in_design, "theorem-2-one-site": at_one_site})
+
+
+@tests("theorem-2")
+def _theorem_2() -> Reference:
     """Here U is of order 1 and V is n + O_P(1), so their means fix the error to O(n^-3/2)."""
     meanings = _THEOREM_2_NAMES | {E(x): true_cumulant(terms(x.name)) for x in (U, V)}
     return Reference(
         Phi(E(U) / sp.sqrt(E(V))),
         granted=_granted_error(),
         reading=lambda formula: in_design(formula.xreplace(meanings)).xreplace({n1: n2}),
-        shown_as="moments",
+        shown_as=CORRECTED,
+        replaced=True,
     )
 
 
@@ -212,9 +235,9 @@ def _contrast_error() -> Reference:
 
 @tests("6.27-equality")
 def _second_form() -> Reference:
-    return Reference(section_6.SECOND_FORM.args[0] ** 2)
+    return Reference(section_6.SECOND_FORM.args[0] ** 2, copied_from=f"{PAPER}/6.27")
 
 
 @tests("6.27-text")
 def _site_term() -> Reference:
-    return Reference(section_6.SITE_TERM)
+    return Reference(section_6.SITE_TERM, copied_from=f"{PAPER}/6.27")

@@ -3,23 +3,27 @@
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
 from itertools import permutations
 
 import sympy as sp
 
-from bcs_symbolic.notation.two_level import d2, d2_contrast, d2_mean, n1, n2
-from bcs_symbolic.papers.roy_pavlenko import formulas
-from bcs_symbolic.papers.roy_pavlenko.section_7 import FLATTENED, QUOTED, WIDEST
+from bcs_symbolic.notation.two_level import d2, n1, n2
+from bcs_symbolic.papers.roy_pavlenko.section_7 import (
+    COMPARED,
+    FLATTENED,
+    QUOTED,
+    SPLIT,
+    SPLIT_LABEL,
+    WIDEST,
+)
 from bcs_symbolic.papers.roy_pavlenko.tables import TABLE_4, TABLES, Design
 from bcs_symbolic.simulate import Estimate
 from bcs_symbolic.verify.catalogue import Reference
+from bcs_symbolic.verify.compare import difference
 
 from . import model
-from .reading import in_design, tests, tests_each
+from .reading import tests, tests_each
 from .tables import printed_formula
-
-_simulated = cache(model.simulated_error)
 
 
 def _exact(figure: Decimal) -> sp.Rational:
@@ -47,28 +51,39 @@ def _grid() -> Reference:
 @tests("bayes-errors")
 def _bayes_errors() -> Reference:
     error = model.optimal_error()
-    return Reference({f"d2 = {x}": error.xreplace({d2: sp.S(x)}) for x in (2, 4)})
+    return Reference({f"D^2 = {x}": error.xreplace({d2: sp.S(x)}) for x in (2, 4)})
 
 
 @tests("free-of-Sigma")
 def _free_of_covariance() -> Reference:
     """At a fixed D^2, all that the covariance can change is how the two blocks share it."""
-    gamma0 = in_design(formulas.GAMMA0)
-    return Reference(gamma0.diff(d2_mean) - gamma0.diff(d2_contrast))
+    return Reference(
+        {SPLIT_LABEL: difference(model.simulated_error(SPLIT, True), model.simulated_error(SPLIT))}
+    )
+
+
+@tests("outperforms")
+def _gain() -> Reference:
+    def gain(x: Design) -> Estimate:
+        return difference(
+            model.simulated_error(x), model.simulated_error(x._replace(m=x.m * x.u, u=1))
+        )
+
+    return Reference({str(design): gain(design) for design in COMPARED})
 
 
 @tests("table-errors")
 def _true_errors() -> Reference:
     return Reference(
-        {str(design): _simulated(design) for design in WIDEST},
+        {str(design): model.simulated_error(design) for design in WIDEST},
         granted={str(design): printed_formula("epmc", design) for design in WIDEST},
     )
 
 
-@tests("table-errors-gap")
+@tests("work-well")
 def _largest_gaps() -> Reference:
     def gap(design: Design, figure: Decimal) -> Estimate:
-        error = _simulated(design)
+        error = model.simulated_error(design)
         return replace(error, mean=abs(error.mean - float(figure)))
 
     simulated, granted = {}, {}

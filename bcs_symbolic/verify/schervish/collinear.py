@@ -55,8 +55,25 @@ def _general_term(name: str) -> sp.Expr:
 
 @tests("schervish/assumption-1")
 def _necessity() -> Reference:
+    """The k - 1 differences of the means are combinations of k - 2 vectors."""
+
+    def determinant(flat: int) -> sp.Expr:
+        basis = sp.Matrix(flat + 1, flat, lambda a, b: sp.Symbol(f"v{a}{b}"))
+        means = basis * sp.eye(flat).row_join(sp.Matrix(sp.symbols(f"w:{flat}")))
+        return normal_form((means.T * means).det(method="laplace"))
+
+    return Reference(
+        {
+            "det Sigma, three means on a line": determinant(1),
+            "det Sigma, four in a plane": determinant(2),
+        }
+    )
+
+
+@tests("schervish/collinear-means")
+def _extension() -> Reference:
     errors = {
-        COLLINEAR[name]: normal_form(_general_term(name) - direct.xreplace(_DESIGN)) ** 2
+        COLLINEAR[name]: normal_form(_general_term(name) - direct.xreplace(_DESIGN))
         for name, direct in _direct_terms().items()
     }
     return Reference(errors, shown_as="Q3")

@@ -23,6 +23,7 @@ from bcs_symbolic.papers.schervish.appendix import (
     z12,
     z22,
 )
+from bcs_symbolic.papers.schervish.section_2 import LEMMA_1
 from bcs_symbolic.theory.multiclass.residuals import pair_density, single_density
 from bcs_symbolic.verify.catalogue import Reference, tests
 
@@ -33,6 +34,19 @@ _GRAM = sp.Matrix([[z11, z12], [z12, z22]])
 @tests("schervish/lemma-1")
 def _lemma_1() -> Reference:
     return Reference(pair_density(), shown_as="lemma-1")
+
+
+def _normal_mean(polynomial: sp.Expr, *products: sp.Symbol) -> sp.Expr:
+    """The mean when the three inner products are those of two standard normal vectors."""
+    x, y = Normal("z1", dim=p), Normal("z2", dim=p)
+    values = sp.Trace(x.T * x), sp.Trace(x.T * y), sp.Trace(y.T * y)
+    return expectation(polynomial.xreplace(dict(zip(products, values, strict=True))))
+
+
+@tests("schervish/2.2")
+def _total_remainder() -> Reference:
+    """The density integrates to 1, so G holds whatever the printed terms leave of that."""
+    return Reference(1 - _normal_mean(LEMMA_1, A11, A12, A22))
 
 
 @tests("schervish/3.2")
@@ -149,9 +163,7 @@ def _relative_density() -> sp.Expr:
     """The density of Z_1 and Z_2 over the normal one, to O(1/n). Its normal mean must be 1."""
     logarithm = _exponent() * sp.log(_determinant()) + _GRAM.trace() / 2
     term = expand_in(logarithm, growing=n, order=1)
-    x, y = Normal("z1", dim=p), Normal("z2", dim=p)
-    normal = {z11: sp.Trace(x.T * x), z12: sp.Trace(x.T * y), z22: sp.Trace(y.T * y)}
-    return 1 + term - expectation(term.xreplace(normal))
+    return 1 + term - _normal_mean(term, z11, z12, z22)
 
 
 @tests("schervish/A.1")

@@ -11,8 +11,6 @@ from bcs_symbolic.calculus.indexed import by_degree
 from bcs_symbolic.notation.multiclass import A11, FREE, J, h, l, log_odds, rho
 from bcs_symbolic.papers.schervish.formulas import MCLACHLAN
 from bcs_symbolic.papers.schervish.section_3 import COEFFICIENTS, THEOREM_1
-from bcs_symbolic.papers.schervish.section_6 import E_A, E_P, Q1_hat, Q2_hat, Q3_hat
-from bcs_symbolic.papers.schervish.setting import ACCR, PCCR
 from bcs_symbolic.theory.multiclass.coefficients import integral, mean_terms, named_coefficients
 from bcs_symbolic.theory.multiclass.rates import applied, first_order, inner
 from bcs_symbolic.theory.multiclass.residuals import single_density
@@ -126,18 +124,3 @@ def _two_class_means() -> Reference:
     return Reference(
         means, granted=_granted_means(), reading=at_equal_priors, shown_as="two-classes"
     )
-
-
-@tests("schervish/e_A")
-@tests("schervish/e_P")
-def _corrected_estimates() -> Reference:
-    """Each symbol is read as its mean. An estimated Q is smooth in T, so it has Q's, to O(1/N)."""
-    Q1, Q2, Q3 = (first_order()[f"{rate}_mean"] for rate in ("actual", "apparent", "plugin"))
-    means = {ACCR: rho + Q2, PCCR: rho + Q3, Q1_hat: Q1, Q2_hat: Q2, Q3_hat: Q3}
-    return Reference(1 - rho - Q1, reading=lambda x: x.xreplace(means), shown_as="Q1")
-
-
-@tests("schervish/6-replacement")
-def _uncorrected_estimates() -> Reference:
-    dropped = dict.fromkeys([Q1_hat, Q2_hat, Q3_hat], sp.S.Zero)
-    return Reference({"e_A": E_A.xreplace(dropped), "e_P": E_P.xreplace(dropped)})

@@ -17,6 +17,7 @@ from bcs_symbolic.simulate.estimators import ErrorRow
 from bcs_symbolic.theory.multiclass.rates import bias
 from bcs_symbolic.theory.multiclass.scores import CLASSES
 from bcs_symbolic.verify.catalogue import Reference, tests
+from bcs_symbolic.verify.compare import difference
 
 _CLASSES, _VARIABLES = np.shape(paper.MEANS)
 _RUNS, _BOOTSTRAP_RUNS = 20_000, 1_000
@@ -74,15 +75,9 @@ def _table() -> Reference:
     return Reference({paper.label(*cell): _cell(*cell) for cell in paper.TABLE_1})
 
 
-def _less(first: Estimate, second: Estimate) -> Estimate:
-    """The standard errors are added, which bounds that of the difference at any correlation."""
-    error = first.standard_error + second.standard_error
-    return Estimate(first.mean - second.mean, error, first.runs)
-
-
 def _bias(class_size: int, name: str) -> Estimate:
     rows = _rows(class_size)
-    return _less(rows[name].value[-1], rows["actual"].value[-1])
+    return difference(rows[name].value[-1], rows["actual"].value[-1])
 
 
 def _bias_size(class_size: int, name: str) -> Estimate:
@@ -102,7 +97,7 @@ def _optimism() -> Reference:
 def _changes(measure: Callable[[int, str], Estimate]) -> dict[str, Estimate]:
     """What the correction does to each estimate."""
     return {
-        label: _less(measure(class_size, f"{name}_corrected"), measure(class_size, name))
+        label: difference(measure(class_size, f"{name}_corrected"), measure(class_size, name))
         for label, (class_size, name) in paper.ESTIMATES.items()
     }
 

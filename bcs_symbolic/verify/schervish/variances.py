@@ -4,7 +4,7 @@ import sympy as sp
 
 from bcs_symbolic.notation.multiclass import n_k, rho
 from bcs_symbolic.notation.two_level import E
-from bcs_symbolic.papers.schervish.setting import I1, I2, PCCR
+from bcs_symbolic.papers.schervish.setting import I1, I2
 from bcs_symbolic.theory.multiclass.coefficients import variance_terms
 from bcs_symbolic.theory.multiclass.rates import first_order
 from bcs_symbolic.verify.catalogue import Reference, tests
@@ -55,11 +55,10 @@ def _binomial() -> Reference:
     )
 
 
-@tests("schervish/A.3")
-def _plugin_variance() -> Reference:
-    variance, bias = first_order()["plugin_var"], first_order()["plugin_mean"]
-    square = {E((PCCR - rho) ** 2): variance + bias**2}
-    return Reference(variance, reading=lambda x: x.xreplace(square), shown_as="variances")
+@tests("schervish/theorem-2")
+def _theorem_2() -> Reference:
+    rates = {"Var(ACCR)": "apparent", "Var(PCCR)": "plugin"}
+    return Reference({k: first_order()[f"{x}_var"] for k, x in rates.items()}, shown_as="R5-R7")
 
 
 @tests("schervish/R6")
