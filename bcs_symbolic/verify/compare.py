@@ -225,9 +225,15 @@ def _within(gap: sp.Expr, domain: Domain) -> sp.Expr:
 def _leading(residual: sp.Expr, growing: list[sp.Symbol], claim: Claim, domain: Domain) -> dict:
     """The first terms of the residual that are larger than the claim allows."""
     remainder = sp.S(claim.remainder)
+    # Apart, the terms of a rational function need no common denominator, which may be huge.
+    rational = all(atom.is_Symbol for atom in atoms_of(residual))
+    pieces = sp.Add.make_args(residual) if rational else (residual,)
     for depth in [*range(int(sp.ceiling(remainder)) - 1), remainder]:
-        series = series_terms(residual, growing, depth, below=depth == remainder)
-        forms = {order: _form(term, domain) for order, term in series.items()}
+        series = [series_terms(x, growing, depth, below=depth == remainder) for x in pieces]
+        forms = {
+            order: _form(sp.Add(*(x.get(order, 0) for x in series)), domain)
+            for order in sorted({order for x in series for order in x})
+        }
         if terms := {order: form for order, form in forms.items() if form != 0}:
             return terms
     return {}

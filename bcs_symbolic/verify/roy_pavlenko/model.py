@@ -80,6 +80,7 @@ def part(name: str) -> sp.Expr:
     return terms(name[0], *_PARTS[name[1]])
 
 
+@cache
 def true_cumulant(*parts: sp.Expr) -> sp.Expr:
     return block_cumulant(*parts).total
 

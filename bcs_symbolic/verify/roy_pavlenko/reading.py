@@ -1,7 +1,7 @@
 """Writing the paper's symbols and ours in the same terms."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import sympy as sp
@@ -37,6 +37,7 @@ def degrees_of_freedom() -> dict[sp.Symbol, sp.Expr]:
     return {f_1: contrasts.df, f_2: mean.df}
 
 
+@cache
 def in_design(expression: sp.Basic) -> sp.Basic:
     """Everything in m, u, the sizes and the two distances, at the paper's equal priors."""
     written = in_sizes(formulas.in_design(expression)).xreplace(degrees_of_freedom())

@@ -85,6 +85,7 @@ def _difference() -> Reference:
     return Reference(applied(monomials, J) + rho * mean, reading=summed_out)
 
 
+@cache
 def at_equal_priors(expression: sp.Expr) -> sp.Expr:
     """A formula in the coefficients and integrals, for two classes with equal priors."""
     ones = dict.fromkeys(FREE, sp.S.One)
