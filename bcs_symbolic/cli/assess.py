@@ -44,6 +44,8 @@ _column_list = partial(click.option, multiple=True, callback=_columns, metavar="
 @click.option("--drop-incomplete", is_flag=True, help="Drop subjects that lack a site or a value.")
 @click.option("--encoding", default="utf-8-sig", metavar="NAME", help="[default: UTF-8]")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The mark, where it is in doubt.")
+@click.option("--missing", multiple=True, metavar="CODE", help="A code for no value, like -999.")
+@click.option("--literal", multiple=True, metavar="VALUE", help="No such code: NA as a class, say.")
 @click.option("--equal-priors", is_flag=True, help="In place of the class proportions.")
 @click.option("--rule", type=click.Choice(_RULES), help="[default: the one with the lowest error]")
 @click.option("--classify", type=_INPUT, help="Classify this file's subjects, laid out alike.")
@@ -114,7 +116,7 @@ def _read(path: Path, options: dict[str, Any]) -> Any:
     def pick(*names: str) -> dict[str, Any]:
         return {name: options[name] for name in names}
 
-    common = pick("label", "ignore", "drop_incomplete", "encoding", "decimal")
+    common = pick("label", "ignore", "drop_incomplete", "encoding", "decimal", "missing", "literal")
     common["variables"] = options["variables"] or None
     if options["n_sites"] is None:
         return from_long(path, **common, **pick("subject", "site", "split", "first"))

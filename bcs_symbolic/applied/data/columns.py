@@ -51,7 +51,10 @@ class Table:
         ignore: Sequence[str],
         encoding: str,
         decimal: str | None,
+        missing: Sequence[str | float] = (),
+        literal: Sequence[str | float] = (),
     ) -> None:
+        self.missing, self.literal = missing, literal
         if decimal is not None and decimal not in _MARKS:
             raise ValueError(f"`decimal` must be '.' or ',', got {decimal!r}")
         self.keys = [key for key in keys if key is not None]

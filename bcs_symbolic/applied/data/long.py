@@ -30,6 +30,8 @@ def from_long(
     drop_incomplete: bool = False,
     encoding: str = "utf-8-sig",
     decimal: str | None = None,
+    missing: Sequence[str | float] = (),
+    literal: Sequence[str | float] = (),
 ) -> Dataset:
     """Read a data frame or CSV file that has one row for each subject and site, in any order.
 
@@ -53,10 +55,13 @@ def from_long(
         Drop the subjects that lack a site or a value, instead of refusing them.
     encoding, decimal
         A file's encoding, and its decimal mark where the numbers leave that in doubt.
+    missing, literal
+        Codes that stand for an empty cell, like -999; and values that only look like such codes,
+        like a class named NA.
     """
     id_columns: list = list(subject) if isinstance(subject, list | tuple) else [subject]
     keys = [*id_columns, site, *([] if label in id_columns else [label])]
-    table = Table(source, keys, variables, ignore, encoding, decimal)
+    table = Table(source, keys, variables, ignore, encoding, decimal, missing, literal)
     ids, sites = _subjects_and_sites(table, id_columns, site, split)
     labels = None if label is None else _labels(table, table.key(label), ids)
     names, values = table.variables()

@@ -29,6 +29,8 @@ def from_wide(
     drop_incomplete: bool = False,
     encoding: str = "utf-8-sig",
     decimal: str | None = None,
+    missing: Sequence[str | float] = (),
+    literal: Sequence[str | float] = (),
 ) -> Dataset:
     """Read a data frame or CSV file that has one row for each subject.
 
@@ -44,7 +46,7 @@ def from_wide(
     The other arguments are those of `from_long`.
     """
     u = checks.whole("n_sites", n_sites)
-    table = Table(source, [label, subject], variables, ignore, encoding, decimal)
+    table = Table(source, [label, subject], variables, ignore, encoding, decimal, missing, literal)
     labels = None if label is None else table.key(label)
     columns, values = table.variables()
     if subject is None and variables is None:
