@@ -14,7 +14,7 @@ from bcs_symbolic.applied.data import model_based, resampling
 from bcs_symbolic.applied.data.classifier import BCSClassifier
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import sample_gram, squared_distances
-from bcs_symbolic.applied.data.rule import Rule, Sample
+from bcs_symbolic.applied.data.rule import Codes, Rule, Sample
 from bcs_symbolic.applied.planning.bayes import MAX_CLASSES, bayes_errors
 
 ROWS = ("apparent", "plugin", "e_A", "e_P", "leave_one_out", "bootstrap", "debiased")
@@ -35,6 +35,15 @@ class ErrorEstimate:
         The headline figure. `overall` weights the classes by the rule's priors.
     interval
         Holds the trained rule's actual overall error 95% of the time.
+    per_class_interval
+        The same for each class's error, (classes, 2).
+    sensitivity, specificity, auc
+        For two classes, and otherwise None. The positive class is the second, `classes[1]`, as in
+        scikit-learn: sensitivity is the share of it that is found, specificity the share of the
+        first that is cleared. `auc` is the area under the ROC curve of the held-out scores.
+    held_out_scores, codes
+        Each subject's log posteriors, up to a constant, under the rule trained on the others,
+        (subjects, classes), NaN where that rule is singular; and its own position in `classes`.
     method, reason
         The row of `table` that gave the headline, "debiased" or "leave_one_out", and why.
     leave_one_out
@@ -51,7 +60,22 @@ class ErrorEstimate:
     leave_one_out: float
     classes: NDArray
     priors: Floats
+    per_class_interval: Floats
+    held_out_scores: Floats = field(repr=False)
+    codes: Codes = field(repr=False)
     _all_rows: Callable[[], _Rows] = field(repr=False)
+
+    @property
+    def sensitivity(self) -> float | None:
+        return float(1 - self.per_class[1]) if len(self.classes) == 2 else None
+
+    @property
+    def specificity(self) -> float | None:
+        return float(1 - self.per_class[0]) if len(self.classes) == 2 else None
+
+    @property
+    def auc(self) -> float | None:
+        return resampling.auc(self.held_out_scores, self.codes) if len(self.classes) == 2 else None
 
     @cached_property
     def _rows(self) -> _Rows:
@@ -101,8 +125,20 @@ def estimate_error(classifier: BCSClassifier, X: ArrayLike, y: ArrayLike) -> Err
     others = partial(_all_rows, sample, rule, rows, int(np.isnan(scores[:, 0]).sum()))
     overall, per_class = float(rule.priors @ rows[method]), rows[method].copy()
     priors = rule.priors.copy()
+    limits = resampling.class_intervals(per_class, rule.sizes)
     return ErrorEstimate(
-        overall, per_class, interval, method, reason, held_out, classes, priors, others
+        overall,
+        per_class,
+        interval,
+        method,
+        reason,
+        held_out,
+        classes,
+        priors,
+        limits,
+        scores,
+        sample.codes,
+        others,
     )
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
-from scipy.stats import norm
+from scipy.stats import mannwhitneyu, norm
 
 from bcs_symbolic.applied.data.covariance import Floats, SingularError, batches
 from bcs_symbolic.applied.data.rule import Block, Codes, Rule, Sample
@@ -20,6 +20,21 @@ def class_errors(scores: Floats, codes: Codes) -> Floats:
     """The share of each class that is misclassified, counting a subject without scores."""
     wrong = (scores.argmax(axis=1) != codes) | np.isnan(scores[:, 0])
     return np.bincount(codes, wrong) / np.bincount(codes)
+
+
+def class_intervals(errors: Floats, sizes: Codes) -> Floats:
+    """Jeffreys' 95% limits for each class's error, (classes, 2)."""
+    wrong, right = (errors * sizes)[:, None], ((1 - errors) * sizes)[:, None]
+    low, high = betaincinv(wrong + 0.5, right + 0.5, [0.025, 0.975]).T
+    return np.c_[np.minimum(low, errors), np.maximum(high, errors)]
+
+
+def auc(scores: Floats, codes: Codes) -> float:
+    """How often a subject of the second class outscores one of the first; unscored ones never."""
+    odds = scores[:, 1] - scores[:, 0]
+    odds = np.where(np.isnan(odds), np.where(codes, -np.inf, np.inf), odds)
+    first, second = odds[codes == 0], odds[codes == 1]
+    return float(mannwhitneyu(second, first).statistic / (len(first) * len(second)))
 
 
 def can_refit(sample: Sample) -> bool:
