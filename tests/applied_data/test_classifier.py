@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from bcs_symbolic import BCSClassifier
+from bcs_symbolic import BCSClassifier, estimate_error
 
 
 @pytest.mark.parametrize("settings", [{}, {"means": "constant", "shrinkage": "auto"}])
@@ -56,6 +56,49 @@ def test_constant_means_are_lda_on_averages_and_accept_subject_constants(subject
     averages = X.mean(axis=1)
     expected = BCSClassifier().fit(averages, y).predict_proba(averages)
     assert_allclose(BCSClassifier(means="constant").fit(X, y).predict_proba(X), expected)
+
+
+def test_a_covariate_enters_the_full_matrix_rule_once(subjects):
+    X, y = subjects()
+    X[:, :, 0] = X[:, :1, 0]
+    fitted, (n, u, m) = BCSClassifier().fit(X, y), X.shape
+    residuals = X - fitted.means_[y]
+    products = np.einsum("nsa,ntb->stab", residuals, residuals) / (n - 3)
+    sigma0 = np.trace(products) / u
+    sigma1 = (products.sum(axis=(0, 1)) - u * sigma0) / (u * (u - 1))
+    assert_allclose([fitted.sigma0_, fitted.sigma1_], [sigma0, sigma1])
+    once = np.setdiff1d(np.arange(u * m), np.arange(m, u * m, m))
+    gamma = (np.kron(np.eye(u), sigma0 - sigma1) + np.kron(np.ones((u, u)), sigma1))[once][:, once]
+    gaps = (X[:, None] - fitted.means_).reshape(n, 3, -1)[:, :, once]
+    scores = np.log(fitted.priors_) - ((gaps @ np.linalg.inv(gamma)) * gaps).sum(axis=2) / 2
+    assert_allclose(fitted.predict_proba(X), softmax(scores, axis=1))
+    refits = [
+        BCSClassifier().fit(np.delete(X, i, 0), np.delete(y, i)).predict_proba(X[[i]])[0]
+        for i in range(n)
+    ]
+    assert_allclose(softmax(estimate_error(fitted, X, y).held_out_scores, axis=1), refits)
+    X[:, :, 2] = X[:, :, 1] + X[:, :1, 2]
+    with pytest.raises(ValueError, match="variable 2 is collinear with 1 in the differences"):
+        fitted.fit(X, y)
+
+
+@pytest.mark.parametrize("settings", [{}, {"means": "constant"}, {"shrinkage": "auto"}])
+@pytest.mark.parametrize("sizes", [(9, 12), (9, 12, 8)])
+@pytest.mark.parametrize("covariates", [0, 1, 3])
+def test_the_coefficients_give_the_decision_function(subjects, settings, sizes, covariates):
+    X, y = subjects(sizes)
+    X[:, :, :covariates] = X[:, :1, :covariates]
+    fitted, new = BCSClassifier(**settings).fit(X, y), subjects(seed=1)[0]
+    linear = np.einsum("nsm,jsm->nj", new, fitted.coef_) + fitted.intercept_
+    assert_allclose(linear.squeeze(), fitted.decision_function(new))
+
+
+def test_the_coefficients_at_one_site_are_those_of_lda(subjects):
+    X, y = subjects((10, 10), u=1)
+    ours, lda = (x.fit(X[:, 0], y) for x in (BCSClassifier(), LinearDiscriminantAnalysis("lsqr")))
+    # scikit-learn divides the scatter by n, and not by n - k.
+    assert_allclose(ours.coef_, lda.coef_ * 18 / 20, strict=True)
+    assert_allclose(ours.intercept_, lda.intercept_ * 18 / 20, strict=True)
 
 
 def test_constant_means_estimate_both_covariances():
@@ -103,7 +146,7 @@ def test_memory_is_linear_in_the_sites(subjects):
     [
         (lambda X, y: 0.1, "variable 2 is constant within each class"),
         (lambda X, y: 0.1 * y[:, None], "variable 2 is constant within each class"),
-        (lambda X, y: X[:, :1, 2], "variable 2 is constant within subjects"),
+        (lambda X, y: X[:, :1, 2] + np.arange(4), "variable 2 changes alike"),
         (lambda X, y: 3 * X[..., 0], "variable 2 is collinear with 0 within"),
         (lambda X, y: X[..., 0] - X[..., 1], "variable 2 is collinear with 0, 1 "),
         (lambda X, y: X[..., 0] + X[:, :1, 2], "collinear with 0 in the differences"),

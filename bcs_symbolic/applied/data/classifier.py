@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bcs_symbolic.applied.data.covariance import Floats, SingularError
-from bcs_symbolic.applied.data.rule import Sample, split
+from bcs_symbolic.applied.data.rule import Sample, changing, split
 
 MAX_VARIABLES = 5000
 _ARRAY = {"allow_nd": True, "dtype": np.float64, "ensure_all_finite": False}
@@ -21,7 +21,8 @@ _ARRAY = {"allow_nd": True, "dtype": np.float64, "ensure_all_finite": False}
 class BCSClassifier(ClassifierMixin, BaseEstimator):
     """Linear discriminant analysis under a block compound symmetric covariance.
 
-    X is (subjects, sites, variables), or (subjects, variables) for one site.
+    X is (subjects, sites, variables), or (subjects, variables) for one site. A variable that
+    never changes within a subject, such as age, is a covariate: it joins the site averages alone.
 
     Parameters
     ----------
@@ -41,6 +42,9 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
         The sorted labels and their prior probabilities.
     means_
         (classes, sites, variables).
+    coef_, intercept_
+        `decision_function` is the sum of a subject's values times `coef_[j]`, plus `intercept_[j]`.
+        There is one j for two classes, and else one for each. `coef_[j]` is shaped like `X[0]`.
     sigma0_, sigma1_
         The covariance at one site and between two sites; unbiased without shrinkage.
     shrinkage_
@@ -69,14 +73,16 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(self.means, str) or self.means not in ("free", "constant"):
             raise ValueError(f'means must be "free" or "constant", got {self.means!r}')
         values, labels = validate_data(self, _unmasked(X), y, **_ARRAY)
-        values = self._by_site(values)
+        shape, values = values.shape[1:], self._by_site(values)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"there is only one class, {classes.tolist()[0]!r}; two are needed")
-        parts = split(values)
+        self._varying = changing(values)
+        parts = split(values, self._varying)
         used = parts if self.means == "free" else parts[:1]
-        sample = Sample(used, codes, _priors(self.priors, classes), _weight(self.shrinkage))
+        priors = _priors(self.priors, classes)
+        sample = Sample(used, codes, priors, _weight(self.shrinkage), self._varying)
         try:
             self._rule = sample.fit()
         except SingularError as error:
@@ -85,21 +91,37 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.priors_ = classes, self._rule.priors
         self.shrinkage_ = np.array([block.shrinkage for block in self._rule.blocks])
         self._describe(values, parts, codes)
+        self._linear_form(shape)
         return sample
 
     def _describe(self, values: Floats, parts: list[Floats], codes: NDArray) -> None:
         (n, u, m), blocks = values.shape, self._rule.blocks
-        between, within = blocks[0].covariance, blocks[-1].covariance
+        between, varying = blocks[0].covariance, np.ix_(self._varying, self._varying)
+        within = between if u == 1 else np.zeros((m, m))
         if self.means == "free":
             shares = (codes == np.arange(len(self.classes_))[:, None]) / self._rule.sizes[:, None]
             self.means_ = (shares @ values.reshape(n, -1)).reshape(-1, u, m)
+            if len(parts) > 1:
+                within[varying] = blocks[1].covariance
         else:
             self.means_ = np.repeat(blocks[0].means / u**0.5, u, axis=1)
-            if u > 1:
-                contrasts = parts[1].reshape(-1, m)
-                within = contrasts.T @ contrasts / len(contrasts)
+            if len(parts) > 1:
+                contrasts = parts[1].reshape(-1, len(self._varying))
+                within[varying] = contrasts.T @ contrasts / len(contrasts)
         self.sigma1_ = (between - within) / u
         self.sigma0_ = within + self.sigma1_
+
+    def _linear_form(self, shape: tuple[int, ...]) -> None:
+        gaps = self.means_ - self.means_.mean(axis=0)
+        average, (between, *within) = gaps.mean(axis=1, keepdims=True), self._rule.blocks
+        coef = np.repeat(average @ between.whitener @ between.whitener.T, gaps.shape[1], axis=1)
+        for block in within:
+            profiles = (gaps - average)[:, :, self._varying]
+            coef[:, :, self._varying] += profiles @ block.whitener @ block.whitener.T
+        intercept = self._rule.scores(split(np.zeros_like(gaps[:1]), self._varying))[0]
+        if len(coef) == 2:
+            coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
+        self.coef_, self.intercept_ = coef.reshape(-1, *shape), intercept
 
     def _by_site(self, values: Floats) -> Floats:
         if values.ndim > 3 or not values.size:
@@ -128,7 +150,7 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
                 f"X has (sites, variables) = {values.shape[1:]}, but the classifier was fitted "
                 f"to {self.means_.shape[1:]}"
             )
-        return self._rule.scores(split(values))
+        return self._rule.scores(split(values, self._varying))
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Each class's score; with two classes, the log posterior odds of the second."""

@@ -36,6 +36,8 @@ def obstacle(rule: Rule) -> str | None:
     k, _, m = rule.blocks[0].means.shape
     if any(block.shrinkage for block in rule.blocks):
         return "the formulas do not cover shrinkage"
+    if rule.blocks[-1].means.shape[2] < m:
+        return "the formulas do not cover covariates beside free means"
     if k > MAX_CLASSES:
         return f"the formulas cover at most {MAX_CLASSES} classes"
     if rule.blocks[0].df - m < _SPARE_DF:

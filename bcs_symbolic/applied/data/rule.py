@@ -3,6 +3,8 @@
 An orthogonal change of sites splits a subject into independent parts: the scaled site average,
 with covariance Sigma0 + (u - 1) Sigma1, and u - 1 contrasts that share Sigma0 - Sigma1. Each part
 is an array (subjects, columns, variables), and no matrix is larger than variables x variables.
+
+A covariate, which has one value for each subject, has no contrasts, and is in the first part alone.
 """
 
 from collections.abc import Sequence
@@ -19,24 +21,31 @@ _ROUNDING = 1e-13  # spread below this share of a variable's size is rounding er
 _WHERE = ("within classes", "in the differences between a subject's sites")
 _CONSTANT = (
     "variable {} is constant within each class once a subject's sites are averaged; leave it out",
-    "variable {} is constant within subjects, or changes alike in all of a class; "
-    "leave it out or use constant means",
+    "variable {} changes alike in all subjects of a class; leave it out or use constant means",
 )
 
 
-def split(values: Floats) -> list[Floats]:
-    """The mean part of (subjects, sites, variables) and, with several sites, the contrasts.
+def changing(values: Floats) -> Codes:
+    """The variables of (subjects, sites, variables) that are not covariates."""
+    return np.flatnonzero((values != values[:, :1]).any(axis=(0, 1)))
+
+
+def split(values: Floats, varying: Codes | None = None) -> list[Floats]:
+    """The mean part of (subjects, sites, variables) and the contrasts, if any, of those `varying`.
 
     A Householder reflection stands in for Helmert's matrix. Any orthonormal contrasts give the
     same rule, and these cost O(u).
     """
-    u = values.shape[1]
+    _, u, m = values.shape
     if u == 1:
         return [values.copy()]
     contrasts = values[:, 1:] - values[:, :1]
     total = np.einsum("nsm->nm", contrasts)[:, None]
     contrasts -= total / (u + u**0.5)
-    return [u**0.5 * values[:, :1] + total / u**0.5, contrasts]
+    if varying is not None and len(varying) < m:
+        contrasts = contrasts.take(varying, axis=2)
+    mean = u**0.5 * values[:, :1] + total / u**0.5
+    return [mean, contrasts] if contrasts.size else [mean]
 
 
 class Block(NamedTuple):
@@ -78,6 +87,7 @@ class Sample(NamedTuple):
     codes: Codes
     priors: Floats | None  # None follows the class proportions
     shrinkage: float | None  # None is Ledoit and Wolf's choice
+    varying: Codes | None = None  # the variables in the contrasts; None is all
 
     def take(self, subjects: NDArray) -> "Sample":
         return self._replace(parts=[x[subjects] for x in self.parts], codes=self.codes[subjects])
@@ -87,14 +97,26 @@ class Sample(NamedTuple):
         self._check_sizes(len(sizes))
         with np.errstate(over="ignore", invalid="ignore"):
             moments = [_moments(part, self.codes, sizes) for part in self.parts]
-        spreads = np.sqrt([covariance.diagonal() for _, _, covariance, _ in moments])
-        if not np.isfinite(spreads).all():
-            culprit = int(np.argmin(np.isfinite(spreads).all(axis=0)))
-            raise SingularError("variable {} is too large to square; rescale it", [culprit])
-        size = spreads.max(axis=0) + sum(abs(means).max(axis=(0, 1)) for means, *_ in moments)
-        for block, variable in np.argwhere(spreads <= _ROUNDING * size):
-            raise SingularError(_CONSTANT[block], [int(variable)])
-        blocks = [self._block(*found, where) for found, where in zip(moments, _WHERE, strict=False)]
+        size, blocks = np.zeros(self.parts[0].shape[2]), []
+        held = [
+            np.arange(len(size)),
+            np.arange(len(size)) if self.varying is None else self.varying,
+        ]
+        spreads = [np.sqrt(covariance.diagonal()) for _, _, covariance, _ in moments]
+        for (means, *_), spread, variables in zip(moments, spreads, held, strict=False):
+            size[variables] += spread + abs(means).max(axis=(0, 1))
+        for j in np.flatnonzero(~np.isfinite(size)):
+            raise SingularError("variable {} is too large to square; rescale it", [int(j)])
+        for spread, variables, message in zip(spreads, held, _CONSTANT, strict=False):
+            for j in variables[spread <= _ROUNDING * size[variables]]:
+                raise SingularError(message, [int(j)])
+        for found, variables, where in zip(moments, held, _WHERE, strict=False):
+            try:
+                blocks.append(self._block(*found, where))
+            except SingularError as error:
+                raise SingularError(
+                    error.template, variables[[*error.variables]].tolist()
+                ) from None
         return Rule(blocks, sizes, sizes / sizes.sum() if self.priors is None else self.priors)
 
     def _check_sizes(self, k: int) -> None:
