@@ -26,7 +26,7 @@ def long(subjects):
     frame = pd.DataFrame(
         {
             "id": np.repeat([f"{i:03}" for i in range(16)], 3),
-            "group": np.repeat(np.array(["NA", "treated"])[y], 3),
+            "group": np.repeat(np.array(["control", "treated"])[y], 3),
             "visit": np.tile([1, 2, 10], 16),
             "grip force": X[:, :, 0].ravel(),
             "speed": X[:, :, 1].ravel(),

@@ -45,7 +45,7 @@ def test_replicates_without_a_site_get_constant_means_only(file):
 
 
 def test_classifies_a_second_file_and_keeps_text_as_text(long, file):
-    frame = long[0].replace({"treated": "=1+1", "NA": "[/b]:smile:", "000": "@000"})
+    frame = long[0].replace({"treated": "=1+1", "control": "[/b]:smile:", "000": "@000"})
     frame.to_csv(file, index=False)
     frame.drop(columns="group").iloc[:, ::-1].to_csv("new.csv", index=False, sep=";")
     result = assess(file, f"{LONG} --rule free --classify new.csv --out out.csv --plot plot.png")

@@ -1,7 +1,8 @@
 """A table's columns as text keys and numeric variables, with messages that name the cell."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import NamedTuple, TypeAlias
 
@@ -9,13 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bcs_symbolic.applied.data import suspects
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.csv_file import Sheet, folded, listed, no_such_column, read_sheet
 from bcs_symbolic.applied.data.rule import Codes
 
 Source: TypeAlias = pd.DataFrame | str | PathLike
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "?")
+_NO_CLASS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", ".", "?", "-99", "-999"}
+_NO_NUMBER = _NO_CLASS - {"-99", "-999"} | {"none", "-"}
+_TRUTH = {"true": 1.0, "false": 0.0}
+_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 # A number, perhaps with a currency, a unit sign or grouped digits.
 _NUMBER_LIKE = re.compile(r"\W*\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?\W*")
 # Grouped digits, other than a lone 1,234: that may be a decimal comma typed by mistake.
@@ -40,6 +45,16 @@ class Key(NamedTuple):
         return self.names[self.codes[row]]
 
 
+class _Values:
+    """Values that the user named, as text or as numbers: -999 is also -999.0."""
+
+    def __init__(self, given: Sequence[str | float], decimal: str) -> None:
+        texts = [str(value) for value in np.atleast_1d(np.array(given, dtype=object))]
+        self.texts = set(map(folded, texts))
+        numbers = np.append(_parsed(texts, "."), _parsed(texts, decimal))
+        self.numbers = numbers[~np.isnan(numbers)]
+
+
 class Table:
     """The rows of a frame or file that are not blank. `notes` gathers what was left out."""
 
@@ -54,7 +69,6 @@ class Table:
         missing: Sequence[str | float] = (),
         literal: Sequence[str | float] = (),
     ) -> None:
-        self.missing, self.literal = missing, literal
         if decimal is not None and decimal not in _MARKS:
             raise ValueError(f"`decimal` must be '.' or ',', got {decimal!r}")
         self.keys = [key for key in keys if key is not None]
@@ -73,12 +87,14 @@ class Table:
             sheet.decimal,
             [*sheet.notes],
         )
+        self.missing, self.literal = _Values(missing, self.decimal), _Values(literal, self.decimal)
         self.header = [str(name) for name in self.frame.columns]
         if self.frame.empty:
             raise ValueError("the table has no rows below its header")
         used = [self._position(name) for name in [*self.keys, *(self.chosen or [])]]
         for j in {j for j in used if used.count(j) > 1}:
             raise ValueError(f"column {self.header[j]!r} is given twice; each has one role")
+        self._refuse_other_rows()
 
     def _position(self, name: str) -> int:
         found = [j for j, column in enumerate(self.header) if column == str(name)]
@@ -92,35 +108,129 @@ class Table:
     def place(self, row: int | np.integer) -> str:
         return f"{'line' if self.frame.index.name == 'line' else 'row'} {self.frame.index[row]}"
 
+    def _candidates(self) -> list[int]:
+        skipped = {self._position(name) for name in [*self.keys, *self.ignore]}
+        named = range(len(self.header)) if self.chosen is None else map(self._position, self.chosen)
+        return [j for j in named if j not in skipped]
+
+    def _refuse_other_rows(self) -> None:
+        """Further header rows, and a row of totals, are no subjects."""
+        top, rows = self.frame.iloc[:50, self._candidates()], []
+        numeric = top.iloc[:, [_has_numbers(cells) for _, cells in top.items()]]
+        for row, cells in enumerate(numeric.head().to_numpy(object)):
+            filled = [str(cell) for cell in cells if not (pd.isna(cell) or self._no_number(cell))]
+            if not filled or _has_numbers(pd.Series(filled)):
+                break
+            rows.append(f"{self.place(row)} ({listed(filled, 1)})")
+        if rows:
+            raise ValueError(
+                f"there is text in place of numbers on {' and '.join(rows)}; delete any further "
+                "header rows, such as a survey export's questions or a row of units"
+            )
+        for j in {0, *map(self._position, self.keys)}:
+            cells = self.frame.iloc[:, j]
+            last = folded(cells.iloc[-1])
+            if (
+                last in _TOTALS
+                and last not in self.literal.texts
+                and cells.eq(cells.iloc[-1]).sum() == 1
+            ):
+                raise ValueError(
+                    f"{self.place(-1)}: {cells.iloc[-1]!r} seems to mark a row of totals; delete "
+                    "the row, or name the word as `literal`"
+                )
+
+    def _no_number(self, cell: object) -> bool:
+        return folded(cell) in _NO_NUMBER or folded(cell) in self.missing.texts
+
+    def _texts(self, name: str) -> Key:
+        """A column as text, empty cells included, with one spelling for all Unicode forms."""
+        codes, values = pd.factorize(self.frame.iloc[:, self._position(name)])
+        texts = [unicodedata.normalize("NFC", str(value).strip()) for value in values.tolist()]
+        texts += [""] * bool((codes < 0).any())
+        if not "".join(texts).isascii():
+            forms = [unicodedata.normalize("NFKC", text) for text in texts]
+            usual = {forms[i]: texts[i] for i in np.argsort(np.bincount(codes % len(texts)))}
+            texts = [usual[form] for form in forms]
+        return Key.of(np.array(texts, dtype=object), codes)
+
+    def _spelled_once(self, name: str, key: Key) -> Key:
+        for group in suspects.spellings(key.names):
+            if self.literal.texts.isdisjoint(map(folded, group)):
+                rows = [np.argmax(key.names[key.codes] == text) for text in group[:2]]
+                both = " and ".join(f"{key.at(row)!r} on {self.place(row)}" for row in rows)
+                raise ValueError(
+                    f"{name!r} has {both}, which look alike; spell them the same or, if they "
+                    "differ, name one as `literal`"
+                )
+        return key
+
     def key(self, name: str) -> Key:
-        j = self._position(name)
-        codes, values = pd.factorize(self.frame.iloc[:, j])
-        texts = np.array([str(value).strip() for value in values.tolist()], dtype=object)
-        for row in np.flatnonzero(np.append(texts == "", True)[codes]):
-            raise ValueError(f"{self.place(row)}: {self.header[j]!r} is empty; fill or remove it")
-        return Key.of(texts, codes)
+        """A column of ids or sites, which every row must have."""
+        key = self._texts(name)
+        for row in np.flatnonzero((key.names == "")[key.codes]):
+            raise ValueError(f"{self.place(row)}: {name!r} is empty; fill or remove it")
+        return self._spelled_once(name, key)
+
+    def labels(self, name: str) -> Key:
+        """A column of classes, with "" where a cell is empty or holds a code like NA."""
+        key = self._texts(name)
+        absent = np.isin(_parsed(key.names, self.decimal), self.missing.numbers)
+        codes = _NO_CLASS - self.literal.texts | self.missing.texts
+        absent |= [folded(text) in codes for text in key.names]
+        if coded := [text for text in key.names[absent] if text]:
+            self.notes.append(f"Read {listed(coded)} in {name!r} as no class; see `literal`.")
+        return self._spelled_once(name, Key.of(np.where(absent, "", key.names), key.codes))
+
+    def no_class(self, name: str, row: int | np.integer) -> ValueError:
+        text = self._texts(name).at(row)
+        cause = f"{text!r}, which stands for no class" if text else "empty"
+        return ValueError(
+            f"{self.place(row)}: {name!r} is {cause}; fill it, or use `drop_incomplete`"
+            + f". If it is a class, use `literal` {text!r}" * bool(text)
+        )
 
     def variables(self) -> tuple[list[str], Floats]:
         """The variables' names and values, (variables, rows), with NaN for an empty cell."""
-        skipped = {self._position(name) for name in [*self.keys, *self.ignore]}
-        named = range(len(self.header)) if self.chosen is None else map(self._position, self.chosen)
         columns, left_out = {}, []
-        for j in (j for j in named if j not in skipped):
+        for j in self._candidates():
             name, cells = self.header[j], self.frame.iloc[:, j]
             if self.chosen is None and (not name or name.startswith("Unnamed: ")):
                 if cells.notna().any():
                     self.notes.append(f"Left out column {j + 1}, which has no name.")
             elif self.chosen is None and not _has_numbers(cells):
                 left_out.append(name)
-            elif self.chosen is None and _counts_rows(cells):
-                self.notes.append(f"Left out, since it numbers the rows: {name!r}.")
-            else:
-                columns[self.header[self._position(name)]] = self._numbers(name, cells)
+            elif not self.is_id(name, values := self._numbers(name, cells)):
+                self._refuse_codes(name, values)
+                columns[self.header[self._position(name)]] = values
         if left_out:
             self.notes.append(f"Left out, since they hold no numbers: {listed(left_out, 100)}.")
         if not columns:
             raise ValueError(" ".join(["no column is left to be a variable.", *self.notes]))
         return list(columns), np.array(list(columns.values()))
+
+    def is_id(self, name: str, values: Floats) -> bool:
+        """Whether to leave a column out, with a note. Ids often betray the classes."""
+        if self.chosen is not None or not suspects.whole(values):
+            return False
+        if suspects.named_like_an_id(name) or suspects.running_number(values):
+            self.notes.append(f"Left out, since it numbers the rows or subjects: {name!r}.")
+            return True
+        if suspects.in_sequence(values):
+            raise ValueError(
+                f"{name!r} runs in order down the table, as an id does; `ignore` it or, if it is "
+                "a measurement, list the `variables`"
+            )
+        return False
+
+    def _refuse_codes(self, name: str, values: Floats) -> None:
+        for code in suspects.missing_codes(values):
+            if code not in self.literal.numbers:
+                raise ValueError(
+                    f"{self.place(np.argmax(values == code))}: {code:.12g} in {name!r} looks like "
+                    f"a code for a missing value; declare it with `missing` {code:.12g} or, if it "
+                    f"was measured, with `literal` {code:.12g}"
+                )
 
     def _numbers(self, name: str, cells: pd.Series) -> Floats:
         if cells.dtype.kind in "iufb":
@@ -128,17 +238,23 @@ class Table:
             bad = np.isinf(values)
         else:
             codes, distinct = pd.factorize(cells)
-            texts = pd.Series([_plain(cell, self.decimal) for cell in distinct], dtype=object)
-            numbers = pd.to_numeric(texts, errors="coerce").to_numpy(float)
-            missing = np.array([folded(x) in _MISSING for x in distinct], dtype=bool)
-            values = np.append(numbers, np.nan)[codes]
+            numbers = _parsed(distinct, self.decimal)
+            if np.isnan(numbers).all():
+                numbers = np.array([_TRUTH.get(folded(cell), np.nan) for cell in distinct])
+            missing = np.array([self._no_number(cell) for cell in distinct], dtype=bool)
+            values = np.append(np.where(missing, np.nan, numbers), np.nan)[codes]
             bad = np.append(~np.isfinite(numbers) & ~missing, False)[codes]
         for row in np.flatnonzero(bad):
             raise ValueError(
                 f"{self.place(row)}: {str(cells.iloc[row])!r} in {name!r} is not a plain number "
-                f"like 1234{self.decimal}5; correct it, or `ignore` the column"
+                f"like 1234{self.decimal}5; correct it, declare it `missing` or `ignore` the column"
             )
-        return values
+        return np.where(np.isin(values, self.missing.numbers), np.nan, values)
+
+
+def _parsed(cells: Iterable[object], decimal: str) -> Floats:
+    texts = pd.Series([_plain(cell, decimal) for cell in cells], dtype=object)
+    return pd.to_numeric(texts, errors="coerce").to_numpy(float)
 
 
 def _plain(cell: object, decimal: str) -> str:
@@ -166,16 +282,8 @@ def _not_blank(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.iloc[np.delete(np.arange(len(frame)), blank)]
 
 
-def _counts_rows(cells: pd.Series) -> bool:
-    """In a file sorted by class, a running number would give the labels away."""
-    if cells.dtype.kind not in "iuf" or len(cells) < 20:
-        return False
-    values = cells.to_numpy(float, na_value=np.nan)
-    spans = np.isfinite(top := values.max()) and top - values.min() == len(values) - 1
-    return bool(spans and (np.diff(np.sort(values)) == 1).all())
-
-
 def _has_numbers(cells: pd.Series) -> bool:
     if cells.dtype.kind in "iufb":
         return bool(cells.notna().any())
-    return any(_NUMBER_LIKE.fullmatch(str(cell)) for cell in cells.dropna().unique()[:1000])
+    texts = map(folded, cells.dropna().unique()[:1000])
+    return any(text in _TRUTH or _NUMBER_LIKE.fullmatch(text) for text in texts)

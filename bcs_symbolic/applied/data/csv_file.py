@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -33,7 +34,7 @@ class Sheet(NamedTuple):
 
 def folded(name: object) -> str:
     """A column name without the differences that typing makes."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
 
 
 def no_such_column(name: str, columns: Sequence[str]) -> ValueError:
@@ -76,7 +77,7 @@ def read_sheet(
 
 
 def _sheet(file: TextIO, keys: Sequence[str], wanted: Sequence[str], decimal: str | None) -> Sheet:
-    head = _not_binary(file.read(_HEAD) + file.readline())
+    head = _not_binary(file.read(_HEAD) + file.readline()).removeprefix("\ufeff")
     if not head.strip():
         raise ValueError("the file is empty")
     stream = io.StringIO(head)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import folded, listed
+from bcs_symbolic.applied.data.csv_file import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Dataset:
         return self.y
 
     def finished(self, complete: Any) -> "Dataset":
-        """The complete subjects alone, with notes on the others and on suspicious labels."""
+        """The complete subjects alone, with notes on the others."""
         gaps = Counter(
             dict(zip(self.variables, np.isnan(self.X).any(axis=1).sum(axis=0), strict=True))
         )
@@ -64,12 +64,9 @@ class Dataset:
             counts = f"{len(dropped)} of {len(complete)}"
             notes.append(f"Dropped {counts} subjects as incomplete: {listed(dropped)}.{advice}")
         if self.y is not None:
-            labels = sorted(set(self.y))
+            labels = sorted(set(self.y) - {""})
             if lost := sorted(set(labels) - set(self.y[complete])):
                 notes.append(f"No complete subject is left in class {listed(lost)}.")
-            spellings = Counter(map(folded, labels))
-            if alike := [label for label in labels if spellings[folded(label)] > 1]:
-                notes.append(f"Labels {listed(alike)} look alike, and are separate classes.")
         return replace(
             self,
             X=np.ascontiguousarray(self.X[complete] if dropped else self.X),

@@ -63,7 +63,9 @@ def from_long(
     keys = [*id_columns, site, *([] if label in id_columns else [label])]
     table = Table(source, keys, variables, ignore, encoding, decimal, missing, literal)
     ids, sites = _subjects_and_sites(table, id_columns, site, split)
-    labels = None if label is None else _labels(table, table.key(label), ids)
+    labels = None if label is None else _labels(table, table.labels(label), ids)
+    if label is not None and labels is not None and "" in labels and not drop_incomplete:
+        raise table.no_class(label, np.argmax(labels[ids.codes] == ""))
     names, values = table.variables()
     if variables is None and len(ids.codes) > len(ids.names):
         names, values = _without_subject_constants(table, names, values, ids)
@@ -92,7 +94,7 @@ def from_long(
         )
     return Dataset(
         X, labels, ids.names, site_names, (*names,), (*names,), replicates, notes=(*table.notes,)
-    ).finished((rows >= 0).all(axis=1) & ~empty.any(axis=(1, 2)))
+    ).finished((rows >= 0).all(axis=1) & ~empty.any(axis=(1, 2)) & (labels != ""))
 
 
 def _subjects_and_sites(

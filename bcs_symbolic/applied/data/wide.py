@@ -1,7 +1,7 @@
 """Wide data: one row for each subject."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,12 @@ from bcs_symbolic.applied.data.columns import Source, Table
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.csv_file import folded, listed
 from bcs_symbolic.applied.data.dataset import Dataset
+from bcs_symbolic.applied.data.suspects import words
 from bcs_symbolic.simulate import checks
 
 ORDERS = ("by-site", "by-variable")
 
-_ID = re.compile(r"(subject|patient|participant|animal|sample)?[ _.]?id|subject|patient")
+_ID = re.compile(r"(subject|patient|participant|animal|sample|record)?[ _.]?id|subject|patient")
 
 
 def from_wide(
@@ -47,10 +48,12 @@ def from_wide(
     """
     u = checks.whole("n_sites", n_sites)
     table = Table(source, [label, subject], variables, ignore, encoding, decimal, missing, literal)
-    labels = None if label is None else table.key(label)
+    labels = None if label is None else table.labels(label)
+    if label is not None and labels is not None and labels.names[0] == "" and not drop_incomplete:
+        raise table.no_class(label, labels.codes.argmin())
     columns, values = table.variables()
     if subject is None and variables is None:
-        _refuse_unnamed_ids(table, columns)
+        _refuse_repeated_ids(table)
     layout = _layout(columns, u, order)
     if subject is None:
         subjects = np.array([table.place(row) for row in range(values.shape[1])], dtype=object)
@@ -71,23 +74,24 @@ def from_wide(
         raise ValueError(
             f"{table.place(row)}: {columns[j]!r} is empty{who}; fill it or use `drop_incomplete`"
         )
+    y = None if labels is None else labels.names[labels.codes]
     return Dataset(
         X=values.T[:, layout],
-        y=None if labels is None else labels.names[labels.codes],
+        y=y,
         subjects=subjects,
         sites=tuple(str(site + 1) for site in range(u)),
         variables=tuple("/".join(columns[j] for j in group) for group in layout.T),
         columns=tuple(columns),
         notes=tuple(table.notes),
-    ).finished(~empty.any(axis=1))
+    ).finished(~empty.any(axis=1) & (y != ""))
 
 
-def _refuse_unnamed_ids(table: Table, columns: list[str]) -> None:
-    """Ids taken for a variable, or a subject taken for several, would flatter every rule."""
+def _refuse_repeated_ids(table: Table) -> None:
+    """A subject taken for several would flatter every rule."""
     accounted = set(map(folded, [*table.keys, *table.ignore]))
     for j, name in enumerate(table.header):
         unnamed = folded(name) not in accounted and _ID.fullmatch(folded(name))
-        if unnamed and (name in columns or not table.frame.iloc[:, j].is_unique):
+        if unnamed and not table.frame.iloc[:, j].is_unique:
             raise ValueError(f"{name!r} looks like an id; name it as the `subject`, or `ignore` it")
 
 
@@ -104,7 +108,36 @@ def _layout(columns: list[str], u: int, order: str | None) -> np.ndarray:
             f"state the `order` of the columns {listed(columns)}: by-site if all variables of the "
             "first site come first, by-variable if all sites of the first variable do"
         )
-    return np.arange(m * u).reshape((u, m), order="F" if order == "by-variable" else "C")
+    layout = np.arange(m * u).reshape((u, m), order="F" if order == "by-variable" else "C")
+    if min(m, u) > 1 and (readings := list(_named_layouts(columns, u, m))):
+        best = max(readings, key=lambda named: (named == layout).sum())
+        if (best != layout).any():
+            groups = ("/".join(columns[j] for j in group) for group in layout.T)
+            right = best.ravel(order="F" if order == "by-variable" else "C")
+            raise ValueError(
+                f"the columns' names contradict the `order` {order}, which makes the variables "
+                f"{listed(groups)}; check it and `n_sites`, or list the `variables` as "
+                f"{listed((columns[j] for j in right), 30)}"
+            )
+    return layout
+
+
+def _named_layouts(columns: list[str], u: int, m: int) -> Iterator[np.ndarray]:
+    """The layouts in which some words of each name give its site, and the others its variable."""
+    names = [words(column) for column in columns]
+    longest = max(map(len, names))
+    parts = [slice(k) for k in range(1 - longest, longest)]
+    parts += [slice(k, k + 1) for k in range(1, longest - 1)]
+    for part in parts:
+        inner = [" ".join(name[part]) for name in names]
+        outer = [" ".join(name[: part.start or 0] + name[part.stop :]) for name in names]
+        one, other = (pd.factorize(np.array(texts, dtype=object))[0] for texts in (inner, outer))
+        for sites, variables in (one, other), (other, one):
+            if (sites.max(), variables.max()) == (u - 1, m - 1):
+                layout = np.full((u, m), -1)
+                layout[sites, variables] = np.arange(u * m)
+                if layout.min() >= 0:
+                    yield layout
 
 
 def _note_repeats(table: Table, values: Floats) -> None:
