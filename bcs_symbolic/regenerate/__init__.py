@@ -8,7 +8,7 @@ from .files import default_folder, differences, kept, write
 __all__ = ["default_folder", "differences", "kept", "render", "write"]
 
 # Each of these modules has `outputs()`, which returns {path: text}.
-_SOURCES = ["package", "two_level", "multiclass", "published", "latex", "errata"]
+_SOURCES = ["package", "two_level", "multiclass", "distances", "published", "latex", "errata"]
 
 
 def render(announce: Callable[[str], None] = lambda source: None) -> dict[str, str]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
+from bcs_evaluators._distances import gram_covariance, gram_mean
+from bcs_evaluators._runtime.functions import SCALARS
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.rule import Rule
 from bcs_symbolic.applied.planning.design import Design
@@ -30,11 +32,11 @@ class Signal(NamedTuple):
         means, grams = [], []
         for block in rule.blocks:
             k, r, m = block.means.shape
-            # E inv(S) = df / (df - m - 1) inv(Sigma), and each of the r m values adds its noise.
-            white = block.white_means() * np.sqrt((block.df - m - 1) / block.df)
+            inflation, noise = gram_mean(SCALARS, m, r, block.df)
+            white = block.white_means() / np.sqrt(inflation)
             rows = (basis * scale).T @ white.reshape(k, -1)
             means.append(rows.reshape(k - 1, r, m))
-            grams.append(rows @ rows.T - r * m * np.eye(k - 1))
+            grams.append(rows @ rows.T - noise * np.eye(k - 1))
         return cls(rule, basis / scale, means, np.array(grams), _possible_roots(np.array(grams)))
 
     @property
@@ -81,16 +83,22 @@ class Signal(NamedTuple):
 
 
 def _gram_covariance(means: Floats, gram: Floats, df: int) -> Floats:
-    """The covariance of a block's flattened Gram estimate: from the means, then the precision."""
+    """The covariance of a block's flattened Gram estimate: from the means, then the precision.
+
+    The second part is taken at the observed means. Averaging over the order within each pair of
+    indices supplies the terms that mirror those written here.
+    """
     l, r, m = means.shape
-    terms = np.einsum("ac,bd->abcd", np.eye(l), 4 * gram + 2 * r * m * np.eye(l))
+    signal, noise, chained, paired = gram_covariance(SCALARS, m, r, df)
+    terms = np.einsum("ac,bd->abcd", np.eye(l), 4 * signal * gram + 2 * noise * np.eye(l))
     if r < m:
         products = means[:, None] @ means.mT
         fourth = np.einsum("bcxy,dayx->abcd", products, products)
     else:
         products = means[:, None].mT @ means
         fourth = np.einsum("abxy,cdyx->abcd", products, products)
-    terms += 2 * fourth / (df - m - 3)
+    observed = np.einsum("axy,bxy->ab", means, means)
+    terms += 2 * chained * fourth + paired * np.multiply.outer(observed, observed)
     terms = (terms + terms.swapaxes(0, 1)) / 2
     return ((terms + terms.swapaxes(2, 3)) / 2).reshape(l * l, l * l)
 
