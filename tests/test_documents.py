@@ -19,8 +19,9 @@ def name(path):
     return path.name
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/*.py")), ids=name)
+@pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/[!r]*.py")), ids=name)
 def test_derivation(script, capsys):
+    """The scripts for other rules run with the calculus's tests, which check their figures."""
     runpy.run_path(script)
     assert " = " in capsys.readouterr().out
 
