@@ -25,6 +25,7 @@ TOLERANCE, LEAST_TOLERANCE = 2e-4, 1e-9
 _MOST_NODES = 2**21  # of one design's grid; a design that needs more is left to the sampler
 _FIRST_POINTS = 4 * GROUPS
 _MOST_POINTS = 2**18  # sampled for one block, unless the default tolerance needs more
+_MOST_EIGENVALUES = 100  # at one point, unless the default tolerance needs more
 
 
 def _lean(log_odds: Real, drift: Real, against: Real) -> Real:
@@ -133,6 +134,8 @@ def several_blocks(score: Score, tolerance: float, design: Design, population: F
                 return np.clip([0.5 - (lean + step * total.imag.sum()) / math.pi], 0, 1)
             i = errors.index(max(errors))
             exact = transforms.is_exact(blocks[i])
+            if not exact and blocks[i].n_variables > _MOST_EIGENVALUES and error < TOLERANCE / 2:
+                raise unmet(tolerance, 2 * error)
             efforts[i] = efforts[i] + 1 if exact else _more_points(efforts[i], error, tolerance)
             parts[i] = transform(blocks[i], efforts[i])
         reach *= 1.2

@@ -97,8 +97,8 @@ def random_designs(settings: Settings) -> Report:
         "Random two-class designs",
         ["kind", "designs", "largest miss", "that design against simulation"],
         rows,
-        f"Every design must get an answer within {TOLERANCE}. A miss is from the value at a quarter "
-        "of that tolerance, and the simulations have a standard error of 0.0001.",
+        f"Every design must get an answer within {TOLERANCE}. A miss is from the value at a "
+        "quarter of that tolerance, and the simulations have a standard error of 0.0001.",
         passed,
         records,
     )

@@ -65,9 +65,9 @@ def test_the_narrated_rules(script, figures, capsys):
 def test_the_remainder_when_sites_grow(capsys):
     found = runpy.run_path(Path(__file__).parents[2] / "derivations" / "rule_6_growing_sites.py")
     misses = [
-        two_level.epmc(n_variables=t, n_sites=t, n1=t, n2=t, d2_mean=4, tolerance=1e-9)
+        two_level.epmc(n_variables=t, n_sites=t, n1=t, n2=t, d2_mean=4, tolerance=1e-7)
         - found["error"](m=t, u=t, N=t, d2=4)
-        for t in (1000, 4000)
+        for t in (250, 1000)
     ]
     assert misses[0] / misses[1] == pytest.approx(4**2.5, rel=0.05)
 

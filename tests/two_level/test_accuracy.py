@@ -151,7 +151,8 @@ def test_impossible_blocks(listed, message):
 
 
 @pytest.mark.parametrize(
-    "design", [(3, 1, 5, 5, 2.0), (3, 2, 5, 5, 2.0), (3, 4, 12, 12, 2.0, [1.0])]
+    "design",
+    [(3, 1, 5, 5, 2.0), (3, 2, 5, 5, 2.0), (3, 4, 12, 12, 2.0, [1.0]), (900, 3, 460, 460, 2.0)],
 )
 def test_a_refusal_gives_a_tolerance_that_can_be_met(design):
     with pytest.raises(ValueError, match="least that can") as refusal:
