@@ -30,6 +30,7 @@ _EXPORTS = {
     "sampling": ("monte_carlo",),
     "codegen.evaluator": ("evaluator",),
     "notation": ("Phi", "phi"),
+    "codegen.typeset": ("say", "tell"),
     "verify": ("Claim", "check"),
     "theory.catalogue": ("derived",),
 }

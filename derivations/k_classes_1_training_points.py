@@ -1,31 +1,34 @@
 # %% [markdown]
 # # Training observations, given the estimates
 #
-# Read beside Lemma 1 and (3.2) of Schervish. The apparent rate classifies the very observations
-# that trained the rule, so it needs their law given T, the class means and the pooled covariance W.
+# Read beside Lemma 1 and (3.2) of Schervish.
 
 # %%
-from bcs_symbolic.codegen.typeset import say
-from bcs_symbolic.notation.multiclass import l
-from bcs_symbolic.theory.multiclass import residuals
+import sympy as sp
 
-# %% [markdown]
-# T is complete and sufficient. So the generating function of two residuals given T is the unbiased
-# estimator of their unconditional one. Its logarithm is that of two independent N(0, W) vectors,
-# plus this term in a′Wa, a′Wb and b′Wb.
+from bcs_symbolic import Normal, Wishart, expand_in, expectation, say, tell, variance
 
-# %%
-say("change in the exponent", residuals.conditional_exponent())
-
-# %% [markdown]
-# A polynomial in the generating function is a Hermite polynomial in the density. Here A11, A12 and
-# A22 are the residuals' inner products in the inverse of W.
+tell("""The apparent rate classifies the observations that trained the rule, so it needs their law
+given T, the class means and the pooled covariance W. Start without conditioning. A residual e has
+log E exp(a'e) equal to this, where A = a'Va for the true covariance V:""")
+p, n, n_k, A = sp.symbols("p n n_k A", positive=True)
+a, x = sp.MatrixSymbol("a", p, 1), Normal("x", dim=p)
+residual = x - (x + Normal("others", cov=(n_k - 1) * sp.Identity(p))) / n_k
+length = {sp.Trace(a.T * a): A}
+form = sp.expand(variance(a.T * residual).subs(length) / 2)
+say("form", form)
 
 # %%
-say("factor in Lemma 1", residuals.pair_density())
-
-# %% [markdown]
-# One observation's l scores are a projection of it, so the same factor holds with l for p.
+tell("""T is complete and sufficient, so the generating function given T is the unbiased estimator
+of exp(form). Putting W for V overshoots by half the variance of the form. Take that off, and the
+exponent differs from that of N(0, W) by:""")
+estimated = form.subs(A, sp.Trace(a.T * Wishart("W", df=n, dim=p) * a) / n)
+change = expand_in(form - variance(estimated).subs(length) / 2 - A / 2, growing=[n, n_k], order=1)
+say("change", sp.expand(change))
 
 # %%
-say("factor in (3.2)", residuals.single_density(l))
+tell("""A factor P(a) of a normal generating function is the factor E P(e + iZ) of its density. With
+A now the residual's squared length in the inverse of W, that is the factor of (3.2):""")
+shifted = a + sp.I * Normal("Z", dim=p)
+factor = 1 + expectation(change.subs(A, sp.Trace(shifted.T * shifted))).subs(length)
+say("factor", sp.collect(sp.expand(factor), A))

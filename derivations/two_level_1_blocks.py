@@ -1,40 +1,29 @@
 # %% [markdown]
 # # Block compound symmetry leaves two independent blocks
 #
-# Read beside sections 2 and 3 of Roy and Pavlenko. A subject has m variables at each of u sites,
-# with covariance Σ0 within a site and Σ1 between any two, so Γ = I ⊗ (Σ0 − Σ1) + J ⊗ Σ1.
+# Read beside sections 2 and 3 of Roy and Pavlenko.
 
 # %%
-from bcs_symbolic.codegen.typeset import say
-from bcs_symbolic.theory.two_level import structure
+import sympy as sp
 
-# %% [markdown]
-# Sum down the columns of the Helmert matrix H, for symbolic u. They are orthonormal, and only the
-# first has a non-zero sum. So H′JH is u in its first entry and zero elsewhere.
+from bcs_symbolic import Normal, derived, expectation, say, tell
 
-# %%
-helmert = structure.helmert()
-say("squared lengths", helmert.squared_lengths)
-say("inner products", helmert.inner_products)
-say("column sums", helmert.column_sums)
-
-# %% [markdown]
-# The rotation therefore makes Γ block diagonal, which is (3.7). Invert the blocks and rotate back,
-# and the inverse is I ⊗ A + J ⊗ B, which is Lemma 1.
+tell("""A subject has m variables at each of u sites, with the covariance Sigma0 within a site and
+Sigma1 between two. Write site i as a part common to the subject, plus a part of its own. Take three
+sites, and rotate them by Helmert's matrix: their average, and two contrasts.""")
+m = sp.Symbol("m", positive=True, integer=True)
+Sigma0, Sigma1 = sp.MatrixSymbol("Sigma0", m, m), sp.MatrixSymbol("Sigma1", m, m)
+common = Normal("common", cov=Sigma1)
+x1, x2, x3 = (common + Normal(f"own{i}", cov=Sigma0 - Sigma1) for i in (1, 2, 3))
+rotated = [(x1 + x2 + x3) / sp.sqrt(3), (x1 - x2) / sp.sqrt(2), (x1 + x2 - 2 * x3) / sp.sqrt(6)]
+for i, j in (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2):
+    say(f"Cov(y{i + 1}, y{j + 1})", expectation(rotated[i] * rotated[j].T).expand().doit())
 
 # %%
-gamma = structure.covariance()
-say("Delta2", gamma.blocks()[0])
-say("Delta1", gamma.blocks()[1])
-say("A", gamma.inverse().identity_part)
-say("B", gamma.inverse().ones_part)
+tell("""So the rotated columns are independent, and all contrasts have one covariance. The same sums
+for any u give the two blocks of (3.7), and inverting them gives Lemma 1.""")
+for name, value in (derived("helmert-blocks") | derived("bcs-inverse")).items():
+    say(name, value)
 
-# %% [markdown]
-# The unbiased estimates of Σ0 and Σ1 give each block a sum of squares over its degrees of freedom.
-# The u − 1 contrasts share one estimate, so theirs has (n − 2)(u − 1). That count matters in every
-# moment that follows.
-
-# %%
-for block, estimate in zip(structure.blocks(), structure.estimated_blocks(), strict=True):
-    say(f"{block.name} block's estimate", estimate)
-    say(f"{block.name} block's degrees of freedom", block.df)
+tell("""The u - 1 contrasts pool their sums of squares, so their estimate has (n - 2)(u - 1) degrees
+of freedom. That count enters every moment that follows.""")

@@ -1,40 +1,45 @@
 # %% [markdown]
 # # The stochastic expansion, and the correction L
 #
-# Read beside section 6 of Roy and Pavlenko. Let n1, n2 and m grow together.
+# Read beside section 6 of Roy and Pavlenko.
 
 # %%
-from bcs_symbolic.codegen.typeset import say
-from bcs_symbolic.theory.two_level import expansion
+import sympy as sp
 
-# %% [markdown]
-# A term's variance says how much it fluctuates. Every term of U and V has the order n^(-1/2),
-# including the quadratic forms that the paper counts as O(1/n).
+from bcs_symbolic import Normal, Phi, Wishart, expand_in, expectation, phi, say, tell, variance
 
-# %%
-for term, order in expansion.fluctuation_orders().items():
-    say(f"order n^-{order}", term)
+tell("""Take one column, and classes of N each. Let N and m grow together, with q = 2N - m. U tends
+to a limit U0. Its variance and its bias are both of the order 1/N, and so are those of V.""")
+m, N, q, D2 = sp.symbols("m N q D2", positive=True)
+delta, eye = sp.MatrixSymbol("delta", m, 1), sp.Identity(m)
+a, b = Normal("a", mean=delta, cov=eye / N), Normal("b", cov=eye / N)
+weights = (2 * N - 2) * Wishart("W", df=2 * N - 2, dim=m) ** -1 * (a - b)
+U, V = sp.Trace(weights.T * ((a + b) / 2 - delta)), sp.Trace(weights.T * weights)
 
-# %% [markdown]
-# So U0 is the limit of E U, U1 is all of U − E U, and U2 is the constant E U − U0. V splits in the
-# same way. These are one block's limits, with q0 = rn − m.
 
-# %%
-say("U0", expansion.split("U").limit)
-say("V0", expansion.split("V").limit)
+def term(moment, x, order):
+    series = [moment(x, growing=[m, N], order=k) for k in (order, order - 1)]
+    value = (series[0] - series[1]).subs(sp.Trace(delta.T * delta), D2)
+    return sp.factor(sp.factor(value).subs(2 * N - m, q))
 
-# %% [markdown]
-# Taylor's series sorts U/√V, and then the error Φ(U/√V), by the same orders.
 
-# %%
-for k, gamma in enumerate(expansion.gammas()):
-    say(f"gamma{k}", gamma)
-say("PPMC", sum(expansion.ppmc_terms()))
-
-# %% [markdown]
-# Its mean is Φ(γ0) + φ(γ0) L. The form of L is the paper's, but its moments differ.
+for name, part in ("U", U), ("V", V):
+    say(f"{name}0", term(expectation, part, 0))
+    say(f"bias of {name}", term(expectation, part, 1))
+say("Var U", term(variance, U, 1))
 
 # %%
-say("L", expansion.correction())
-for symbol, value in expansion.block_correction_moments().items():
-    say(str(symbol), value)
+tell("""So U = U0 + U1 + U2, where U1 = U - E U has the order N^(-1/2) and the bias U2 the order 1/N.
+V splits likewise. Taylor's series sorts U / sqrt V by those orders, with t marking them.""")
+(U0, U1, U2, V1, V2), (V0, t) = sp.symbols("U0 U1 U2 V1 V2"), sp.symbols("V0 t", positive=True)
+ratio = (U0 + U1 / sp.sqrt(t) + U2 / t) / sp.sqrt(V0 + V1 / sp.sqrt(t) + V2 / t)
+series = sp.expand(expand_in(ratio, growing=t, order=1))
+for k in range(3):
+    say(f"gamma{k}", series.as_independent(t)[0] if k == 0 else series.coeff(t ** (-sp.S(k) / 2)))
+
+# %%
+tell("""The same step inside Phi gives the error of one trained rule. As gamma1 has the mean 0, the
+expected error is Phi(gamma0) + phi(gamma0) L, where L is the mean of this:""")
+g0, g1, g2 = sp.symbols("gamma:3")
+error = expand_in(Phi(g0 + g1 / sp.sqrt(t) + g2 / t), growing=t, order=1)
+say("integrand", sp.expand(error / phi(g0)).coeff(t, -1))

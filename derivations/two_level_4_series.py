@@ -1,46 +1,39 @@
 # %% [markdown]
 # # The expected error to any order
 #
-# The score is linear in ζ as well as in the new subject, so both integrate out exactly. Given X and
-# the estimated difference d, one block's score is N(M, S).
+# The score's cumulants add over the blocks, and Edgeworth's series turns them into the error.
 
 # %%
 import sympy as sp
 
-from bcs_symbolic.calculus import edgeworth
-from bcs_symbolic.codegen.typeset import say
-from bcs_symbolic.notation.two_level import contrast_signal, d2_mean, log_odds, m, n1, n2, u
-from bcs_symbolic.theory.two_level import score, series
+from bcs_evaluators import two_level
+from bcs_symbolic import Normal, Wishart, cumulant, evaluator, probability, say, tell
 
-say("M", score.total(score.given_direction().mean))
-say("S", score.total(score.given_direction().variance))
-
-# %% [markdown]
-# Its cumulant generating function is log E exp(hM + h²S/2), which adds over the blocks. Scale n1,
-# n2 and m by t, and let k{i}_{j} be the coefficient of h^j / t^i. Order 0 is a normal score.
-# For a block of r columns, 1/e = rn − m, y = me, v = 1/n, b = (n1 − n2)/n and s2 = 1/n1 + 1/n2.
-
-# %%
-for order in (0, 1):
-    for power, term in series.block_terms(order).items():
-        say(f"k{order}_{power}", term)
-
-# %% [markdown]
-# The higher orders act on that normal score's error, with h read as the derivative in its mean.
-# This gives Φ(z) + φ(z)(T1 + T2 + ...), with Hermite polynomials in each term.
+tell("""State the rule. Each block has its own sample means and its own Wishart estimate. The classes
+have N subjects each, and all the signal D2 is in the mean block, as in the paper's tables.""")
+m, u, N, D2 = sp.symbols("m u N D2", positive=True)
+delta, eye = sp.MatrixSymbol("delta", m, 1), sp.Identity(m)
+parts = {}
+for name, signal in {"mean": delta, "contrast": sp.ZeroMatrix(m, u - 1)}.items():
+    df = (2 * N - 2) * signal.cols
+    a = Normal(f"{name} a", mean=signal, cov=eye / N)
+    b = Normal(f"{name} b", cov=eye / N, columns=signal.cols)
+    centred = Normal(f"{name} x", mean=signal) - (a + b) / 2
+    parts[name] = sp.Trace(centred.T * df * Wishart(name, df=df, dim=m) ** -1 * (a - b))
+distance = {sp.Trace(delta.T * delta): D2}
 
 # %%
-result = series.series(2)
-say("z", result.standardise[edgeworth.z])
-say("sd", result.standardise[edgeworth.sd])
-for order, term in result.corrections.items():
-    say(f"T{order}", term)
-
-# %% [markdown]
-# The partial sums on one of the paper's designs, where it prints 0.399 and simulation gives 0.3176:
+tell("""Let m and N grow together, and hold u. In the limit each block's score is normal: its third
+cumulant vanishes. The contrasts add variance and no signal, so more sites can hurt.""")
+for name, part in parts.items():
+    for j in 1, 2, 3:
+        limit = cumulant(*[part] * j, growing=[m, N], order=0).subs(distance)
+        say(f"{name} block, cumulant {j}", sp.factor(limit))
 
 # %%
-design = {m: 10, u: 8, n1: 10, n2: 10, d2_mean: 4, log_odds: 0}
-design |= {contrast_signal(j): 0 for j in (1, 2, 3)}
+tell("""The later terms of the cumulants correct that normal law. On one of the paper's designs,
+m = 10, u = 8, N = 10 and D2 = 4, it prints 0.399. The partial sums are:""")
 for order in range(3):
-    say(f"order {order}", sp.N(series.epmc(order).xreplace(design), 4))
+    series = probability(sum(parts.values()) < 0, growing=[m, N], order=order).subs(distance)
+    say(f"order {order}", round(evaluator(series, [m, u, N, D2])(m=10, u=8, N=10, D2=4), 4))
+say("true error", round(two_level.epmc(n_variables=10, n_sites=8, n1=10, n2=10, d2_mean=4), 4))

@@ -36,6 +36,13 @@ def test_every_result_is_listed_and_shown(name):
     assert " = " in run(f"show {name}").output.split("\n", 1)[1]
 
 
+def test_the_limit_at_one_site_is_one_short_line():
+    lines = run("show epmc-0 u=1").output.splitlines()
+    assert lines[1].startswith("EPMC = Phi(")
+    assert max(map(len, lines[1:])) <= 80
+    assert len(run("show epmc-1 u=1").output) < 1000
+
+
 def test_substitutions():
     assert "d2_contrast" not in run("show moments u=1").output
     assert run("show F2 k=2 n=10").output.endswith("sigma[1, 1]**2/20 + sigma[1, 1]/size[1]\n")

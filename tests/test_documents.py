@@ -23,7 +23,9 @@ def name(path):
 def test_derivation(script, capsys):
     """The scripts for other rules run with the calculus's tests, which check their figures."""
     runpy.run_path(script)
-    assert " = " in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert " = " in printed
+    assert max(map(len, printed.splitlines())) <= 80
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

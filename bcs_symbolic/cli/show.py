@@ -8,6 +8,8 @@ import click
 def show(name: str | None, values: tuple[str, ...], as_latex: bool) -> None:
     """Print a derived result, or list them all.
 
+    In text, lambda is log_odds, omega is sd, kappa is k and tau is c.
+
     For example `show moments u=1 n1=n2`, or `show C1 k=3 i=1 --latex`.
     """
     from bcs_symbolic.codegen.typeset import latex, text
@@ -25,7 +27,10 @@ def show(name: str | None, values: tuple[str, ...], as_latex: bool) -> None:
     equations = catalogue.specialised(name, {symbol: value for symbol, _, value in pairs})
     result = catalogue.find(name)
     click.echo(f"{'%' if as_latex else '#'} {result.title}. {result.meaning}")
+    first = next((x for x in equations if x.defines), None)
     for x in equations:
+        if x is first:
+            click.echo(f"{'%' if as_latex else '#'} where")
         click.echo(
             f"{x.latex_name} = {latex(x.value)}" if as_latex else f"{x.name} = {text(x.value)}"
         )

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -56,6 +57,11 @@ class _Latex(LatexPrinter):
         return start + " ".join([*map(self._bracketed, long), *map(self._print, sums)])
 
     def _print_Pow(self, expr: sp.Pow) -> str:
+        # A symbol that is typeset as a square, such as s^2, takes a power in its own exponent.
+        if expr.base.is_Symbol and expr.exp.is_Integer and expr.exp > 0:
+            name = self._print(expr.base)
+            if name.endswith("^2"):
+                return f"{name[:-1]}{{{2 * expr.exp}}}"
         return self._bracketed(expr) if _is_long(expr) else super()._print_Pow(expr)
 
     def _bracketed(self, factor: sp.Expr) -> str:
@@ -69,6 +75,9 @@ class _Latex(LatexPrinter):
         power = f"^{{{exp}}}" if exp else ""
         name = self._hprint_Function(type(expr).__name__)
         return rf"{name}\Bigl({', '.join(map(self._print, expr.args))}\Bigr){power}"
+
+    def _print_E(self, expr: sp.Function, exp: Any = None) -> str:
+        return rf"\mathrm{{E}}({self._print(expr.args[0])})" + (f"^{{{exp}}}" if exp else "")
 
     def _print_str(self, text: str) -> str:
         return text
@@ -92,13 +101,25 @@ def text(expression: Any) -> str:
     return _Text().doprint(expression)
 
 
-def say(label: str, expression: Any) -> None:
-    """Print a labelled formula, typeset if this is a notebook."""
+def _shown(markdown: str, plain: str, hanging: str = "") -> None:
     if "ipykernel" in sys.modules:
         notebook = sys.modules["IPython.display"]
-        notebook.display(notebook.Markdown(f"`{label}` = ${latex(expression)}$"))
+        notebook.display(notebook.Markdown(markdown))
     else:
-        print(f"{label} = {text(expression)}")
+        print(textwrap.fill(plain, 79, subsequent_indent=hanging, break_on_hyphens=False))
+
+
+def tell(prose: str) -> None:
+    """Print a paragraph of a derivation, to fit a terminal."""
+    print()
+    _shown(" ".join(prose.split()), " ".join(prose.split()))
+
+
+def say(label: str, expression: Any) -> None:
+    """Print a labelled formula, typeset if this is a notebook."""
+    # A line may break between terms, but not inside an index.
+    plain = text(expression).replace(", ", ",")
+    _shown(f"`{label}` = ${latex(expression)}$", f"  {label} = {plain}", " " * 6)
 
 
 def escaped(prose: str) -> str:
@@ -109,7 +130,7 @@ def escaped(prose: str) -> str:
 
 
 def equation(label: str, expression: sp.Basic) -> str:
-    """Set inline, with a hanging indent, so that TeX breaks it wherever the page ends."""
+    """Numbered, and set inline with a hanging indent, so that TeX breaks it where the page ends."""
     return rf"\formula{{{label} = {latex(expression)}}}"
 
 
@@ -120,7 +141,8 @@ def document(source: str, title: str, introduction: str, body: Iterable[str]) ->
         r"\usepackage{amsmath,amssymb}",
         r"\usepackage[margin=2.2cm]{geometry}",
         r"\setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\setlength{\lineskip}{5pt}",
-        r"\newcommand{\formula}[1]{{\raggedright\leftskip=3em\hskip-2em$\displaystyle #1$\par}}",
+        r"\newcommand{\formula}[1]{{\refstepcounter{equation}\raggedright\leftskip=5em"
+        r"\hskip-5em\makebox[3em][l]{(\theequation)}$\displaystyle #1$\par}}",
         r"\begin{document}",
         rf"{{\LARGE {escaped(title)}}}",
     ]

@@ -109,7 +109,10 @@ LATEX_NAMES = (
         "S_mean": "S_2",
         "S_contrast": "S_1",
         "gram": r"\Gamma",
+        "g_c": "g_{-1}",
+        "q_c": "q_{-1}",
     }
+    | {f"c{j}": rf"\tau_{j}" for j in range(2, 9)}
     | {f"dF{order}": "F" for order in range(1, 9)}
     | {f"J{order}": "J" for order in range(1, 5)}
     | {f"{letter}{order}": f"{letter}^{order}" for letter in "CD" for order in range(1, 5)}

@@ -144,17 +144,18 @@ def exact(
 
 
 def by_series(score: Score, block: Block, sizes: Sequence[float], ray: Ray) -> Transform:
-    """A block whose own series converges, though the whole design's may not."""
+    """A block whose own series converges, though the whole design's may not.
+
+    Its mean and variance stay in the exponent, since a strong signal can move them far.
+    """
     orders = cumulant_terms(SCALARS, score, 3, block, *sizes)
-    limit, *changes = (polynomial.polyval(ray.h, [0, *terms]) for terms in orders)
-    first, second, third = score.exponential(ARRAYS, *changes)
-    rows = np.exp(limit) * np.array(
-        [
-            1 + first + second + third,
-            *np.outer([2, 2j], third),
-            *np.outer([2, 2j], TERM_RATIO * second),
-        ]
+    low, high = (
+        [polynomial.polyval(ray.h, [0, *part(terms)]) for terms in orders]
+        for part in (lambda terms: terms[:2], lambda terms: [0, 0, *terms[2:]])
     )
+    first, second, third = score.exponential(ARRAYS, *high[1:])
+    last = np.array([third + low[3], TERM_RATIO * (second + low[2])])
+    rows = np.exp(sum(low)) * np.vstack([1 + first + second + third, 2 * last, 2j * last])
     return Transform(np.nan_to_num(rows), 0.0)
 
 

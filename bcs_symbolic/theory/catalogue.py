@@ -14,7 +14,7 @@ from bcs_symbolic.notation.two_level import contrast_signal, m, n, u
 
 from .multiclass.coefficients import for_classes
 from .multiclass.results import CHAPTER as MULTICLASS
-from .results import Equation, Result
+from .results import Equation, Result, inlined
 from .two_level.results import CHAPTER as TWO_LEVEL
 
 CHAPTERS = {"two_level": TWO_LEVEL, "multiclass": MULTICLASS}
@@ -37,9 +37,10 @@ def find(name: str) -> Result:
 def derived(name: str, **given: Any) -> dict[str, sp.Basic]:
     """A named result's formulas, such as `derived("moments", u=1)` or `derived("C1", k=3)`.
 
-    In `given`, and in `subs` on the formulas, any symbol stands for theirs of the same name.
+    In `given`, and in `subs` on the formulas, any symbol stands for theirs of the same name. The
+    shorthands that `show` defines are written out.
     """
-    formulas = {equation.name: equation.value for equation in specialised(name, given)}
+    formulas = {x.name: x.value for x in inlined(specialised(name, given), lambda value: True)}
     declared = [x for model in (two_level, multiclass) for x in vars(model).values()]
     theirs = sp.Tuple(*(x for x in given.values() if isinstance(x, sp.Basic))).free_symbols
     symbols = sp.Tuple(*formulas.values()).free_symbols - theirs
@@ -52,8 +53,8 @@ def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
     equations = find(name).equations()
     whole = sp.Tuple(*(equation.value for equation in equations))
     symbols = {x.name: x for x in whole.free_symbols if isinstance(x, sp.Symbol)}
-    for array in whole.atoms(sp.IndexedBase):
-        symbols.pop(array.name, None)
+    for taken in [*whole.atoms(sp.IndexedBase), *(x.defines for x in equations if x.defines)]:
+        symbols.pop(taken.name, None)
     has_classes = symbols.pop("l", None) is not None or whole.has(sp.Indexed)
     if unknown := given.keys() - symbols.keys() - ({"k"} if has_classes else set()):
         known = ", ".join(sorted(symbols) + ["k"] * has_classes)
@@ -78,6 +79,8 @@ def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
     if k is not None:
         equations = [entry for equation in equations for entry in _entries(equation, int(k), point)]
     equations = [equation._replace(value=equation.value.xreplace(point)) for equation in equations]
+    # A shorthand that has become a number, or a multiple of one symbol, only gets in the way.
+    equations = inlined(equations, lambda x: x.is_number or (x.is_Symbol or (-x).is_Symbol))
     if any(equation.value.has(sp.zoo, sp.nan) for equation in equations):
         raise ValueError(f"{name} divides by zero at these values")
     return equations

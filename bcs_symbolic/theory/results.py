@@ -1,10 +1,12 @@
 """What a named result is. `two_level.results` and `multiclass.results` list them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import sympy as sp
+
+from bcs_symbolic.codegen.typeset import latex
 
 
 class Equation(NamedTuple):
@@ -12,6 +14,30 @@ class Equation(NamedTuple):
     latex_name: str
     value: sp.Basic
     exists: sp.Basic = sp.true
+    defines: sp.Symbol | None = None  # a shorthand that the equations before it may use
+
+
+def definition(symbol: sp.Symbol, value: sp.Basic) -> Equation:
+    return Equation(symbol.name, latex(symbol), value, defines=symbol)
+
+
+def inlined(equations: Sequence[Equation], chosen: Callable[[sp.Basic], bool]) -> list[Equation]:
+    """With the shorthands whose values are `chosen` written out, and without any left unused."""
+    values: dict[sp.Symbol, sp.Basic] = {}
+    kept = []
+    for equation in reversed(equations):
+        value = equation.value.xreplace(values)
+        if equation.defines is not None and chosen(value):
+            values[equation.defines] = value
+        else:
+            kept.append(equation._replace(value=value))
+    used: set[sp.Basic] = set()
+    needed = []
+    for equation in reversed(kept):
+        if equation.defines is None or equation.defines in used:
+            needed.append(equation)
+            used |= equation.value.atoms(sp.Symbol)
+    return needed
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,11 @@
 
 from functools import partial
 
+import sympy as sp
+
+from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.multiclass import l
-from bcs_symbolic.theory.results import Chapter, Equation, Result
+from bcs_symbolic.theory.results import Chapter, Equation, Result, definition
 
 from . import coefficients, high_dimensional, rates, residuals, two_class
 
@@ -40,6 +43,16 @@ def _variance_terms() -> list[Equation]:
         for rate, star in [("apparent", ""), ("plugin", "*")]
         for number, term in coefficients.variance_terms(rate).items()
     ]
+
+
+def _two_classes() -> list[Equation]:
+    z = sp.Symbol("z", real=True)
+    named = {f(two_class.Z): f(z) for f in (Phi, phi)}
+    terms = two_class.closed_forms().items()
+    equations = [
+        _words(name.replace("_mean", "_less_bayes"), x.xreplace(named)) for name, x in terms
+    ]
+    return [*equations, definition(z, two_class.Z)]
 
 
 def _high_dimensional() -> list[Equation]:
@@ -98,8 +111,9 @@ _RESULTS = {
     "two-classes": Result(
         "The 1/N terms for two classes",
         r"For class 2, at the distance $\Delta$, with $\lambda = \log(\pi_1/\pi_2)$. A bias is the "
-        "mean of that rate less the mean of the actual rate.",
-        lambda: [_words(name, term) for name, term in two_class.closed_forms().items()],
+        "mean of that rate less the mean of the actual rate, and the first three are each rate's mean less the "
+        r"Bayes rate $\Phi(z)$.",
+        _two_classes,
     ),
     "k-class-series": Result(
         "The high-dimensional series of the BCS rule",

@@ -4,11 +4,11 @@ from functools import partial
 
 import sympy as sp
 
-from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.notation.two_level import E
-from bcs_symbolic.theory.results import Chapter, Equation, Result
+from bcs_symbolic.theory.results import Chapter, Equation, Result, definition
 
-from . import expansion, moments, score, series, structure, transform
+from . import expansion, moments, score, series, structure, transform, written
+from .written import TOTAL, with_total
 
 _MOMENTS = {
     "mean_u": r"\mathrm{E}\,U",
@@ -36,21 +36,22 @@ def _inverse() -> list[Equation]:
 
 
 def _pair(conditional: score.Conditional, names: str) -> list[Equation]:
-    forms = conditional.mean, conditional.variance
-    return [Equation(x, x, score.total(form)) for x, form in zip(names, forms, strict=True)]
+    forms = (with_total(score.total(x)) for x in (conditional.mean, conditional.variance))
+    return [*(Equation(x, x, form) for x, form in zip(names, forms, strict=True)), TOTAL]
 
 
 def _split() -> list[Equation]:
-    equations = []
+    equations, wholes = [], []
     for name in "UV":
-        parts = expansion.split(name)
-        centred = sp.Add(*parts.centred)
-        values = parts.limit, centred - E(centred), parts.bias
-        exists = moments.exact_moments()[f"mean_{name.lower()}"].exists
+        parts, whole = expansion.split(name), sp.Symbol(name)
+        mean = moments.exact_moments()[f"mean_{name.lower()}"]
+        values = parts.limit, whole - E(whole), parts.bias
         equations += [
-            Equation(f"{name}{k}", f"{name}_{k}", x, exists) for k, x in enumerate(values)
+            Equation(f"{name}{k}", f"{name}_{k}", with_total(x), mean.exists)
+            for k, x in enumerate(values)
         ]
-    return equations
+        wholes.append(definition(whole, with_total(sp.Add(*parts.centred))))
+    return [*equations, *wholes, TOTAL]
 
 
 def _gammas() -> list[Equation]:
@@ -61,32 +62,46 @@ def _correction() -> list[Equation]:
     values = [
         (x, value) for x, value in expansion.block_correction_moments().items() if x.func == E
     ]
-    return [Equation("L", "L", expansion.correction())] + [
-        Equation(str(x), rf"\mathrm{{E}}({sp.latex(x.args[0])})", value) for x, value in values
+    return (
+        [Equation("L", "L", expansion.correction())]
+        + [
+            Equation(str(x), rf"\mathrm{{E}}({sp.latex(x.args[0])})", with_total(value))
+            for x, value in values
+        ]
+        + [TOTAL]
+    )
+
+
+def _block_moments() -> list[Equation]:
+    exact = moments.exact_moments()
+    pairs = ((name, label, exact[name]) for name, label in _MOMENTS.items())
+    return [
+        *(Equation(name, label, with_total(x.block), x.exists) for name, label, x in pairs),
+        TOTAL,
     ]
 
 
-def _moments(part: str) -> list[Equation]:
-    exact = moments.exact_moments()
+def _moments() -> list[Equation]:
     # The mean block has the fewest degrees of freedom, so it decides whether a total exists.
-    scope = structure.blocks()[0].specialise if part == "total" else sp.S
-    return [
-        Equation(name, label, getattr(exact[name], part), scope(exact[name].exists))
+    exact, scope = moments.exact_moments(), structure.blocks()[0].specialise
+    totals = [
+        Equation(name, label, written.total_moment(exact[name]), scope(exact[name].exists))
         for name, label in _MOMENTS.items()
     ]
+    return [*totals, *written.spare_df(), TOTAL]
 
 
 def _cumulants(order: int) -> list[Equation]:
-    terms = series.block_terms(order).items()
-    return [Equation(f"k{order}_{p}", rf"\kappa_{{{order},{p}}}", term) for p, term in terms]
+    return [
+        Equation(f"k{order}_{p}", rf"\kappa_{{{order},{p}}}", written.block_term(order, p))
+        for p in series.block_terms(order)
+    ]
 
 
 def _series() -> list[Equation]:
-    result = series.series(3)
+    """Only the Hermite polynomials are shorthands here."""
     return [
-        Equation("sd", r"\omega", result.standardise[edgeworth.sd]),
-        Equation("z", "z", result.standardise[edgeworth.z]),
-        *(Equation(f"T{k}", f"T_{k}", term) for k, term in result.corrections.items()),
+        x if x.name.startswith("H") else x._replace(defines=None) for x in written.corrections(3)
     ]
 
 
@@ -107,11 +122,17 @@ def _transform() -> list[Equation]:
     ]
 
 
-def _epmc(order: int) -> list[Equation]:
-    return [Equation("EPMC", r"\mathrm{EPMC}", series.epmc(order))]
-
+_SUMS = r"$\tau_j$ sums the $j$-th powers of the eigenvalues of the contrasts' signal."
 
 _RESULTS = {
+    "theorem": Result(
+        "The expected error to first order",
+        r"Population 1 has $n_1$ subjects and population 2 has $n_2$, with $m$ variables at $u$ "
+        r"sites and $\lambda = \log(\pi_1/\pi_2)$. Their squared distance is $D_1^2$ between the "
+        r"site averages, and $D_{-1}^2$ in the contrasts. " + _SUMS + " As $n_1$, $n_2$ and $m$ "
+        "grow together, the expected error for population 1 is this, with a remainder of $O(n^{-2})$.",
+        partial(written.epmc, 1),
+    ),
     "helmert-blocks": Result(
         "The Helmert block form and its estimates",
         r"The rotation leaves one block $\Delta_2$ and $u - 1$ blocks $\Delta_1$. $S_2$ and $S_1$ "
@@ -158,12 +179,12 @@ _RESULTS = {
         "One block's exact moments of U and V",
         r"The block has $r$ columns and $m + q$ degrees of freedom. Add over the blocks. A moment "
         "in $k$ factors $X$ exists for $q > 2k - 1$.",
-        partial(_moments, "block"),
+        _block_moments,
     ),
     "moments": Result(
         "The exact moments of U and V",
-        "Summed over both blocks. $c_2$ is the sum of the squared contrast eigenvalues.",
-        partial(_moments, "total"),
+        "Summed over both blocks. " + _SUMS,
+        _moments,
         typeset=False,
     ),
     "bayes-error": Result(
@@ -189,7 +210,7 @@ _RESULTS = {
     **{
         f"cumulants-{k}": Result(
             f"One block's coefficients of order {k}",
-            "With $1/e = rn - m$, $y = me$, $v = 1/n$, $b = (n_1 - n_2)/n$ and "
+            "With $q = rn - m$, $g = rn/q$, $v = 1/n$, $b = (n_1 - n_2)/n$ and "
             "$s^2 = 1/n_1 + 1/n_2$.",
             partial(_cumulants, k),
         )
@@ -197,9 +218,9 @@ _RESULTS = {
     },
     **{
         f"epmc-{k}": Result(
-            f"The expected error through order {k}, written out",
-            "$c_j$ is the $j$-th power sum of the contrast eigenvalues.",
-            partial(_epmc, k),
+            f"The expected error through order {k}",
+            _SUMS,
+            partial(written.epmc, k),
             typeset=False,
         )
         for k in range(4)

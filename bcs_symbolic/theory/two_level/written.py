@@ -1,0 +1,102 @@
+"""The two-class results as a person would write them: shared parts named, and defined after."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+
+import sympy as sp
+
+from bcs_symbolic.calculus import edgeworth
+from bcs_symbolic.calculus.rational import normal_form
+from bcs_symbolic.notation import Phi, phi
+from bcs_symbolic.notation import two_level as notation
+from bcs_symbolic.notation.two_level import m, n1, n2, q, r, signal
+from bcs_symbolic.theory.results import Equation, definition
+
+from . import moments, series
+from .structure import blocks
+
+n, g, g_c, q_c = sp.symbols("n g g_c q_c", positive=True)
+TOTAL = definition(n, notation.n)
+
+# The gain g and the spare degrees of freedom q of the mean block, and of the contrasts.
+_LETTERS = (g, q), (g_c, q_c)
+
+
+def with_total(expression: sp.Expr) -> sp.Expr:
+    return expression.subs(notation.n, n)
+
+
+@cache
+def block_term(order: int, power: int, columns: sp.Expr = r) -> sp.Expr:
+    """One block's coefficient, in q = rn - m and g = rn / q, with a factor of g in every term."""
+    term = series.shortened(series.block_terms(order)[power])
+    factored = normal_form(term.xreplace({series.y: g - 1, series.e: 1 / q, r: columns}))
+    gain, rest = factored.as_independent(sp.Add, as_Add=False)
+    parts: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    common = g ** sp.degree(gain.as_numer_denom()[0], g)
+    for part in sp.Add.make_args(sp.expand(gain / common * rest)):
+        others, polynomial = part.as_independent(g, as_Add=False)
+        number, monomial = others.as_coeff_Mul()
+        parts[monomial] += number * polynomial
+
+    def tidy(monomial: sp.Expr, polynomial: sp.Expr) -> sp.Expr:
+        # A term that grows with q holds the dimension, which is (g - 1) q.
+        grows = sp.degree(monomial.as_numer_denom()[0], q)
+        return monomial * (m / q) ** grows * sp.factor(polynomial / (g - 1) ** grows)
+
+    return sp.Mul(common, *sp.Add(*(tidy(*part) for part in parts.items())).primitive())
+
+
+def _over_blocks(generic: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+    """Each block with its own letters. `generic` is told if there is one column."""
+    shares = []
+    for block, letters in zip(blocks(), _LETTERS, strict=True):
+        signals = {signal(j): block.signal(j) for j in range(1, 5)}
+        share = generic(block.columns if block.columns == 1 else r)
+        shares.append(share.xreplace({r: block.columns, g: letters[0], q: letters[1]} | signals))
+    return sp.Add(*shares)
+
+
+def corrections(order: int) -> list[Equation]:
+    """T1 to T(order), then z, sd and the Hermite polynomials that they use."""
+    found, z, sd = series.series(order), edgeworth.z, edgeworth.sd
+    slopes = {j: edgeworth.cdf_slope(j + 1, z) for j in range(2, 4 * order)}
+    named = {slope: (-1) ** j * sp.Symbol(f"H{j}") for j, slope in slopes.items()}
+    return [
+        *(definition(sp.Symbol(f"T{k}"), x.xreplace(named)) for k, x in found.corrections.items()),
+        definition(z, sp.factor(found.standardise[z])),
+        definition(sd, sp.Pow(found.standardise[sd] ** 2, sp.S.Half, evaluate=False)),
+        *(definition(sp.Symbol(f"H{j}"), (-1) ** j * slope) for j, slope in slopes.items()),
+    ]
+
+
+def epmc(order: int) -> list[Equation]:
+    """The partial sum, and every symbol in it down to the design."""
+    z, terms = edgeworth.z, sp.symbols(f"T1:{order + 1}")
+    cumulants = {
+        x: _over_blocks(partial(block_term, *key))
+        for key, x in series.cumulant_symbols(order).items()
+    }
+    if order:
+        value = Phi(z) + phi(z) * sp.Add(*terms)
+        parts = [*corrections(order), *(definition(*pair) for pair in cumulants.items())]
+    else:
+        mean, half_variance = cumulants.values()
+        value, parts = Phi(-1 / sp.sqrt(2 * half_variance) * (notation.log_odds + mean)), []
+    for block, (gain, spare) in zip(blocks(), _LETTERS, strict=True):
+        parts += [definition(gain, block.columns * n / spare)]
+        parts += [definition(spare, block.columns * n - m)]
+    parts += [definition(x, with_total(series.VARIABLES[x])) for x in (series.b, series.v)]
+    parts += [definition(series.s2, 1 / n1 + 1 / n2), TOTAL]
+    return [Equation("EPMC", r"\mathrm{EPMC}", value), *parts]
+
+
+def total_moment(moment: moments.Moment) -> sp.Expr:
+    return _over_blocks(lambda columns: with_total(moment.block)) + moment.offset
+
+
+def spare_df() -> list[Equation]:
+    """The q of each block in the exact moments."""
+    pairs = zip(blocks(), _LETTERS, strict=True)
+    return [definition(spare, with_total(block.df) - m) for block, (_, spare) in pairs]
