@@ -29,8 +29,8 @@ for name, part in ("U", U), ("V", V):
 say("Var U", term(variance, U, 1))
 
 # %%
-tell("""So U = U0 + U1 + U2, where U1 = U - E U has the order N^(-1/2) and the bias U2 the order 1/N.
-V splits likewise. Taylor's series sorts U / sqrt V by those orders, with t marking them.""")
+tell("""So U = U0 + U1 + U2, where U1 = U - E U has the order N^(-1/2) and the bias U2 the order
+1/N. V splits likewise. Taylor's series sorts U / sqrt V by those orders, with t marking them.""")
 (U0, U1, U2, V1, V2), (V0, t) = sp.symbols("U0 U1 U2 V1 V2"), sp.symbols("V0 t", positive=True)
 ratio = (U0 + U1 / sp.sqrt(t) + U2 / t) / sp.sqrt(V0 + V1 / sp.sqrt(t) + V2 / t)
 series = sp.expand(expand_in(ratio, growing=t, order=1))

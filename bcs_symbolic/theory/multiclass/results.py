@@ -111,7 +111,7 @@ _RESULTS = {
     "two-classes": Result(
         "The 1/N terms for two classes",
         r"For class 2, at the distance $\Delta$, with $\lambda = \log(\pi_1/\pi_2)$. A bias is the "
-        "mean of that rate less the mean of the actual rate, and the first three are each rate's mean less the "
+        "mean of that rate less the mean of the actual rate. The first three are means less the "
         r"Bayes rate $\Phi(z)$.",
         _two_classes,
     ),

@@ -130,7 +130,8 @@ _RESULTS = {
         r"Population 1 has $n_1$ subjects and population 2 has $n_2$, with $m$ variables at $u$ "
         r"sites and $\lambda = \log(\pi_1/\pi_2)$. Their squared distance is $D_1^2$ between the "
         r"site averages, and $D_{-1}^2$ in the contrasts. " + _SUMS + " As $n_1$, $n_2$ and $m$ "
-        "grow together, the expected error for population 1 is this, with a remainder of $O(n^{-2})$.",
+        "grow together, the expected error for population 1 is this, with a remainder of "
+        "$O(n^{-2})$.",
         partial(written.epmc, 1),
     ),
     "helmert-blocks": Result(

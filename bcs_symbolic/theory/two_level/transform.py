@@ -60,4 +60,6 @@ def transform() -> Transform:
     s = z**2 * (R - 1) / (2 * precision.det())
     Q = (precision * cov).det() * (1 - 2 * s)
     exponent = (centrality - mean.dot(cov.inv() * mean)) / 2 + centrality * s / (1 - 2 * s)
-    return Transform(*(sp.collect(sp.cancel(x), z, sp.factor) for x in (exponent * Q, Q)))
+    return Transform(
+        *(sp.collect(sp.expand(normal_form(x)), z, sp.factor) for x in (exponent * Q, Q))
+    )

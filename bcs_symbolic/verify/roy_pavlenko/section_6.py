@@ -33,7 +33,7 @@ from . import model
 from .model import granted_cumulant, named_cumulant, part, terms, true_cumulant
 from .reading import Reading, at_one_site, growth, in_design, tests, tests_each, truth
 
-CORRECTED = "epmc-1"  # the named result that replaces Theorem 2
+CORRECTED = "theorem"
 
 _REGIMES = {"u fixed": FIXED_SITES, "under A1": A1}
 _PARTS = U1, V1, U2, V2
