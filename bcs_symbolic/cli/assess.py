@@ -75,7 +75,7 @@ def _run(options: dict[str, Any]) -> None:
             raise ValueError("\n".join([str(error), *data.notes])) from error
         summary = report.summary(comparison)
     shown = summary | {"notes": [*map(as_options, data.notes)]}
-    parts = list(report.paragraphs(shown, comparison.by_lowest_error))
+    parts = list(report.paragraphs(shown))
     outputs = {}
     if path := options["classify"]:
         try:

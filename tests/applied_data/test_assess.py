@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
@@ -54,8 +55,9 @@ def test_classifies_a_second_file_and_keeps_text_as_text(long, file):
     rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
     assert {row["class"] for row in rows} == {"'=1+1", "[/b]:smile:"}
     assert [rows[0]["subject"], rows[-1]["subject"]] == ["001", "'@000"]
-    expected = BCSClassifier().fit(long[1], [0] * 8 + [1] * 8).predict_proba(long[1])[1:, 1]
-    assert_allclose([float(row["P(=1+1)"]) for row in rows[:-1]], expected)
+    raw = BCSClassifier().fit(long[1], [0] * 8 + [1] * 8).decision_function(long[1])[1:]
+    written = np.array([float(row["P(=1+1)"]) for row in rows[:-1]])
+    assert (written.argsort() == raw.argsort()).all() and ((written > 0.5) == (raw > 0)).all()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from bcs_symbolic.applied.data.classifier import BCSClassifier
@@ -10,6 +11,8 @@ from bcs_symbolic.applied.data.covariance import Floats, SingularError
 from bcs_symbolic.applied.data.csv_file import listed
 from bcs_symbolic.applied.data.dataset import Dataset
 from bcs_symbolic.applied.data.errors import ErrorEstimate, estimate_error
+from bcs_symbolic.applied.data.held_out import calibrated, cost_of_choosing
+from bcs_symbolic.applied.data.rule import changing
 from bcs_symbolic.simulate.checks import MOST_CLASSES
 
 MAX_VARIABLES = 1000  # the order of a rule's covariance matrix
@@ -30,42 +33,76 @@ class Candidate(NamedTuple):
         means = "constant" if self.kind == "constant" else "free"
         return BCSClassifier(means, self.priors, "auto" if self.shrunk else None)
 
-    def values(self, data: Dataset) -> Floats:
-        return data.X.reshape(len(data.X), 1, -1) if self.kind == "flat" else data.X
+    def usable(self, data: Dataset) -> Dataset:
+        """The subjects that the rule can take: only an average does without some of the values."""
+        return data if self.kind == "constant" else data.take(~np.isnan(data.X).any(axis=(1, 2)))
+
+    def values(self, data: Dataset, training: Dataset) -> Floats:
+        if self.kind == "flat":
+            return data.X[:, *_flat_columns(training)][:, None]
+        return data.averages if self.kind == "constant" else data.X
 
     def estimate(self, data: Dataset) -> ErrorEstimate:
-        values = self.values(data)
+        used = self.usable(data)
+        if lost := sorted(set(data.labels) - set(used.labels)):
+            raise ValueError(f"no subject in class {listed(lost)} has every site and value")
+        values = self.values(used, used)
         if values.shape[2] > MAX_VARIABLES:
             raise ValueError(f"{values.shape[2]} variables are over the limit of {MAX_VARIABLES}")
         try:
-            return estimate_error(self.classifier(), values, data.labels)
+            return estimate_error(self.classifier(), values, used.labels)
         except SingularError as error:
-            flat = [f"{name} at {site}" for site in data.sites for name in data.variables]
+            cells = zip(*_flat_columns(used), strict=True)
+            flat = [f"{data.variables[j]} at {data.sites[site]}" for site, j in cells]
             error.names = flat if self.kind == "flat" else data.variables
             raise
 
 
+def _flat_columns(data: Dataset) -> tuple[np.ndarray, ...]:
+    """The site and variable of each of the flat rule's columns. A covariate comes once."""
+    used = np.zeros(data.X.shape[1:], bool)
+    used[0] = used[:, changing(data.X)] = True
+    return used.nonzero()
+
+
 class Comparison(NamedTuple):
-    """Each rule's estimate or the reason it has none, and the rule chosen for further use."""
+    """Each rule's estimate or the reason it has none, and the rule chosen for further use.
+
+    `ranked` are the rules that it was chosen from, and `correction` what that adds to its error.
+    """
 
     data: Dataset
     estimates: dict[str, ErrorEstimate]
     refusals: dict[str, str]
     chosen: Candidate
-    by_lowest_error: bool
+    ranked: list[str]
+    correction: float
+
+    @property
+    def takes_unequal(self) -> bool:
+        """Whether the chosen rule was tested on subjects with unequal numbers of values."""
+        return self.chosen.kind == "constant" and self.data.unequal
 
     def classify(self, new: Dataset) -> pd.DataFrame:
-        """Each new subject's class and posterior probabilities under the chosen rule."""
-        if new.sites != self.data.sites or new.replicates != self.data.replicates:
+        """Each new subject's class and calibrated posterior probabilities under the chosen rule."""
+        rule, old = self.chosen, self.chosen.usable(self.data)
+        if self.takes_unequal:
+            alike = old.replicates > 1 or set(new.sites) <= set(old.sites)
+        else:
+            alike = (new.sites, new.replicates, new.unequal) == (old.sites, old.replicates, False)
+        if not alike:
             found, needed = (
-                f"{x.replicates} replicates" if x.replicates > 1 else f"sites {listed(x.sites)}"
-                for x in (new, self.data)
+                f"{'up to ' * x.unequal}{x.replicates} replicates"
+                if x.replicates > 1
+                else f"sites {listed(x.sites)}"
+                for x in (new, old)
             )
             raise ValueError(f"the new subjects have {found}, but the rule needs {needed}")
-        fitted = self.chosen.classifier().fit(self.chosen.values(self.data), self.data.labels)
-        posteriors = fitted.predict_proba(self.chosen.values(new))
+        fitted = rule.classifier().fit(rule.values(old, old), old.labels)
+        scores = fitted.predict_log_proba(rule.values(new, old))
+        posteriors = calibrated(scores, self.estimates[rule.name])
         columns = {f"P({label})": p for label, p in zip(fitted.classes_, posteriors.T, strict=True)}
-        best = fitted.classes_[posteriors.argmax(axis=1)]
+        best = fitted.classes_[scores.argmax(axis=1)]
         return pd.DataFrame({"subject": new.subjects, "class": best, **columns})
 
 
@@ -77,7 +114,7 @@ def compare(data: Dataset, *, priors: str | None = None, rule: str | None = None
         kinds = ["constant" if data.replicates > 1 else "free"]
     rules = [Candidate(kind, shrunk, priors) for kind in kinds for shrunk in (False, True)]
     # One variable has nothing to shrink.
-    rules = [rule for rule in rules if not rule.shrunk or rule.values(data).shape[2] > 1]
+    rules = [x for x in rules if not x.shrunk or x.kind == "flat" or len(data.variables) > 1]
     candidates = {candidate.name: candidate for candidate in rules}
     if rule is not None and rule not in candidates:
         raise ValueError(
@@ -95,8 +132,12 @@ def compare(data: Dataset, *, priors: str | None = None, rule: str | None = None
         cause = refusals[rule or rules[:2][-1].name]
         hint = "; a column that numbers the replicates is the `site`" * (data.replicates > 1)
         raise ValueError(f"{cause} (choose columns with `variables` or `ignore`{hint})")
-    name = rule or min(estimates, key=lambda name: round(estimates[name].overall, 12))
-    return Comparison(data, estimates, refusals, candidates[name], rule is None)
+    # Those who miss a visit are seldom like the rest, so errors on fewer subjects do not compare.
+    most = max(len(found.codes) for found in estimates.values())
+    ranked = [rule] if rule else [name for name in estimates if len(estimates[name].codes) == most]
+    name = min(ranked, key=lambda name: round(estimates[name].overall, 12))
+    correction = cost_of_choosing([estimates[name] for name in ranked])
+    return Comparison(data, estimates, refusals, candidates[name], ranked, correction)
 
 
 def _check_classes(data: Dataset) -> None:

@@ -20,12 +20,14 @@ def comparison_figure(report: dict[str, Any]) -> Figure:
     rules, chosen = report["rules"], report["chosen"]
     for name, rule in rules.items():
         colour = "C1" if name == chosen["rule"] else "C0"
-        left.plot(rule["interval"], [name, name], color=colour, linewidth=2)
-        left.plot([rule["overall"]], [name], "o", color=colour)
+        row = name + " (fewer subjects)" * any(rule["dropped"].values())
+        left.plot(rule["interval"], [row, row], color=colour, linewidth=2)
+        left.plot([rule["overall"]], [row], "o", color=colour)
     left.set_title("Error on new subjects, with 95% intervals")
     table = chosen["table"]
     right.plot([row["overall"] for row in table.values()], [*map(TITLES.get, table)], "o", c="C1")
-    right.axvspan(*rules[chosen["rule"]]["interval"], color="C1", alpha=0.12, label="95% interval")
+    right.axvspan(*chosen["interval"], color="C1", alpha=0.12, label="95% interval")
+    right.axvline(chosen["overall"], color="C1", label="headline")
     right.set_title(f"Estimates for the {chosen['rule']} rule")
     for axes, rows in (left, len(rules)), (right, len(table)):
         axes.axvline(1 - max(report["priors"].values()), color="grey", ls=":", label="guessing")
@@ -33,5 +35,5 @@ def comparison_figure(report: dict[str, Any]) -> Figure:
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.grid(axis="x", alpha=0.3)
     left.set_xlim(left=-0.01)
-    figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

@@ -13,6 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bcs_symbolic.applied.data.comparison import Comparison
+from bcs_symbolic.applied.data.dataset import by_class
 from bcs_symbolic.applied.data.errors import ErrorEstimate
 from bcs_symbolic.applied.data.pilots import from_pilot
 
@@ -31,7 +32,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def summary(comparison: Comparison) -> dict[str, Any]:
     """Everything that the report says, ready for JSON."""
     data, chosen = comparison.data, comparison.estimates[comparison.chosen.name]
-    classes = chosen.classes.tolist()
+    classes, sizes = chosen.classes.tolist(), dict(sorted(Counter(data.labels).items()))
     table = {
         name: {"overall": row[-1], "per_class": dict(zip(classes, row[:-1], strict=True))}
         for name, row in zip(chosen.table.index, chosen.table.to_numpy().tolist(), strict=True)
@@ -39,34 +40,60 @@ def summary(comparison: Comparison) -> dict[str, Any]:
     }
     return {
         "n_subjects": len(data.X),
-        "sizes": dict(sorted(Counter(data.labels).items())),
+        "sizes": sizes,
         "priors": dict(zip(classes, chosen.priors.tolist(), strict=True)),
         "sites": data.sites,
         "variables": data.variables,
         "dropped": data.dropped,
         "notes": data.notes,
-        "rules": {name: _headline(found) for name, found in comparison.estimates.items()},
+        "rules": {name: _headline(found, sizes) for name, found in comparison.estimates.items()},
         "refused": comparison.refusals,
-        "chosen": {"rule": comparison.chosen.name, "table": table, "notes": chosen.notes},
+        "chosen": {
+            "rule": comparison.chosen.name,
+            **_headline(chosen, sizes, comparison.correction),
+            "ranked": comparison.ranked,
+            "correction": comparison.correction,
+            "table": table,
+            "notes": chosen.notes,
+        },
         "distances": _distances(comparison),
     }
 
 
-def _headline(estimate: ErrorEstimate) -> dict[str, Any]:
-    fields = ("overall", "interval", "method", "reason", "leave_one_out")
-    per_class = dict(zip(estimate.classes.tolist(), estimate.per_class.tolist(), strict=True))
-    return {name: getattr(estimate, name) for name in fields} | {"per_class": per_class}
+def _headline(
+    estimate: ErrorEstimate, sizes: dict[str, int], correction: float = 0.0
+) -> dict[str, Any]:
+    def raised(errors: Any) -> Any:
+        return np.minimum(np.add(errors, correction), 1).tolist()
+
+    def labelled(values: list) -> dict[str, Any]:
+        return dict(zip(sizes, values, strict=True))
+
+    per_class, used = raised(estimate.per_class), np.bincount(estimate.codes)
+    found = {
+        "overall": raised(estimate.overall),
+        "interval": raised(estimate.interval),
+        **{name: getattr(estimate, name) for name in ("method", "reason", "leave_one_out")},
+        "per_class": labelled(per_class),
+        "per_class_interval": labelled(raised(estimate.per_class_interval)),
+        "dropped": labelled(([*sizes.values()] - used).tolist()),
+    }
+    if len(sizes) == 2:
+        rates = {"sensitivity": 1 - per_class[1], "specificity": 1 - per_class[0]}
+        found |= {"positive": [*sizes][1], **rates, "auc": estimate.auc}
+    return found
 
 
 def _distances(comparison: Comparison) -> dict[str, Any] | None:
-    if "free" in comparison.estimates or len(comparison.data.sites) == 1:
+    data = comparison.data
+    if ("free" in comparison.estimates or len(data.sites) == 1) and not np.isnan(data.X).any():
         with suppress(ValueError):  # too few subjects to de-bias them
-            pilot = from_pilot(comparison.data.X, comparison.data.labels)
+            pilot = from_pilot(data.X, data.labels)
             return {"raw_d2": pilot.raw_d2.tolist(), "unbiased_d2": pilot.unbiased_d2.tolist()}
     return None
 
 
-def paragraphs(report: dict[str, Any], by_lowest_error: bool) -> Iterator[str | Table]:
+def paragraphs(report: dict[str, Any]) -> Iterator[str | Table]:
     """A summary as text. Strings hold users' words, and must be printed without markup."""
     sizes = ", ".join(f"{label} ({size})" for label, size in report["sizes"].items())
     yield f"{report['n_subjects']} subjects in classes {sizes}"
@@ -77,7 +104,7 @@ def paragraphs(report: dict[str, Any], by_lowest_error: bool) -> Iterator[str | 
     yield ""
     yield from _all_rules(report)
     yield ""
-    yield from _chosen_rule(report, by_lowest_error)
+    yield from _chosen_rule(report)
     if report["distances"]:
         yield _closest_classes(report)
 
@@ -86,9 +113,14 @@ def _all_rules(report: dict[str, Any]) -> Iterator[str | Table]:
     rows, reasons = [], defaultdict(list)
     for name, rule in report["rules"].items():
         error, held_out = _percent(rule["overall"]), _percent(rule["leave_one_out"])
-        rows.append([name, error, _span(rule), TITLES[rule["method"]], held_out])
+        rows.append([name, error, _span(rule["interval"]), TITLES[rule["method"]], held_out])
         if rule["method"] == "leave_one_out":
             reasons["Leave-one-out for", rule["reason"]].append(name)
+        if any(rule["dropped"].values()):
+            counts = by_class(rule["dropped"], report["sizes"])
+            why = f"they drop those who lack a site or a value, {counts}"
+            ranked = name in report["chosen"]["ranked"] and len(report["chosen"]["ranked"]) > 1
+            reasons["Fewer subjects for" if ranked else "Not ranked:", why].append(name)
     for name, cause in report["refused"].items():
         reasons["No estimate for", cause].append(name)
     yield _table(["rule", "error", "95% interval", "estimate", "leave-one-out"], rows)
@@ -110,17 +142,22 @@ def _closest_classes(report: dict[str, Any]) -> str:
     )
 
 
-def _chosen_rule(report: dict[str, Any], by_lowest_error: bool) -> Iterator[str | Table]:
-    chosen, count = report["chosen"], len(report["rules"])
-    best = report["rules"][chosen["rule"]]
+def _chosen_rule(report: dict[str, Any]) -> Iterator[str | Table]:
+    chosen = report["chosen"]
     yield (
-        f"The {chosen['rule']} rule should misclassify {_percent(best['overall'])} of new subjects "
-        f"({_span(best)})."
+        f"The {chosen['rule']} rule should misclassify {_percent(chosen['overall'])} of new "
+        f"subjects ({_span(chosen['interval'])})."
     )
-    if by_lowest_error and count > 1:
-        yield f"That is the lowest of {count} estimates, and so somewhat optimistic."
-    if best["interval"][1] >= (guessing := 1 - max(report["priors"].values())):
+    if (count := len(chosen["ranked"])) > 1:
+        points = 100 * chosen["correction"]
+        yield f"That includes {points:.1f} points for having chosen the lowest of {count}."
+    if chosen["interval"][1] >= (guessing := 1 - max(report["priors"].values())):
         yield f"It may be no better than guessing the likeliest class, {_percent(guessing)}."
+    for label, error in chosen["per_class"].items():
+        yield f"Class {label}: {_percent(error)} ({_span(chosen['per_class_interval'][label])})."
+    if "positive" in chosen:
+        rates = (f"{name} {_percent(chosen[name])}" for name in ("sensitivity", "specificity"))
+        yield f"With {chosen['positive']} as positive: {', '.join(rates)}, AUC {chosen['auc']:.2f}."
     yield ""
     yield _table(
         ["estimate", *report["sizes"], "overall"],
@@ -169,5 +206,5 @@ def _percent(error: float) -> str:
     return "<0.1%" if 0 < error < 0.0005 else f"{error:.1%}"
 
 
-def _span(headline: dict[str, Any]) -> str:
-    return " to ".join(map(_percent, headline["interval"]))
+def _span(interval: list[float]) -> str:
+    return " to ".join(map(_percent, interval))
