@@ -43,6 +43,7 @@ _OPTIONS = [
         help="Wide: the columns run a1 b1 a2 b2, or a1 a2 b1 b2.",
     ),
     _column_list("--variables", help="The columns to use.  [default: the numeric ones]"),
+    _column_list("--covariates", help="Further columns with one value a subject, like age or sex."),
     _column_list("--ignore", help="Columns not to use."),
     click.option(
         "--drop-incomplete", is_flag=True, help="Drop subjects that lack a site or a value."
@@ -90,15 +91,16 @@ def as_options(message: str) -> str:
     return _QUOTED_OR_ARGUMENT.sub(lambda found: flags.get(found["name"], found[0]), message)
 
 
-def read(path: Path, options: dict[str, Any]) -> Any:
+def read(path: Path, options: dict[str, Any], keep_incomplete: bool = False) -> Any:
     from bcs_symbolic.applied.data import from_long, from_wide
 
     def pick(*names: str) -> dict[str, Any]:
         return {name: options[name] for name in names}
 
     common = pick("label", "ignore", "drop_incomplete", "encoding", "decimal", "missing", "literal")
-    common["variables"] = options["variables"] or None
+    common |= pick("covariates") | {"variables": options["variables"] or None}
     if options["n_sites"] is None:
-        return from_long(path, **common, **pick("subject", "site", "split", "first"))
+        layout = pick("subject", "site", "split", "first")
+        return from_long(path, **common, **layout, keep_incomplete=keep_incomplete)
     subject = next(iter(options["subject"]), None)
     return from_wide(path, **common, **pick("n_sites", "order"), subject=subject)

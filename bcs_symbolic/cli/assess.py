@@ -67,7 +67,7 @@ def _run(options: dict[str, Any]) -> None:
         from bcs_symbolic.applied.data.plot import comparison_figure
 
     with Console(stderr=True).status("Assessing"):
-        data = read(options["file"], options)
+        data = read(options["file"], options, keep_incomplete=True)
         priors = "equal" if options["equal_priors"] else None
         try:
             comparison = compare(data, priors=priors, rule=options["rule"])
@@ -79,7 +79,8 @@ def _run(options: dict[str, Any]) -> None:
     outputs = {}
     if path := options["classify"]:
         try:
-            new = read(path, options | {"label": None, "variables": data.columns, "ignore": ()})
+            columns = {"variables": data.columns, "covariates": data.covariates, "ignore": ()}
+            new = read(path, options | columns | {"label": None}, comparison.takes_unequal)
             predictions = comparison.classify(new)
         except ValueError as error:
             raise ValueError(f"in {str(path)!r}: {error}") from error

@@ -67,7 +67,10 @@ def test_classifies_a_second_file_and_keeps_text_as_text(long, file):
         (lambda x: x, f"{LONG} --classify long.csv --out ./long.csv", "would overwrite"),
         (lambda x: x, f"{LONG} --plot plot.xyz", "must end in"),
         (lambda x: x[x.visit < 10], f"{LONG} --classify long.csv", "the rule needs sites '1', '2'"),
-        (lambda x: x[1:], LONG, "use --drop-incomplete"),
+        (lambda x: x.assign(speed=x.speed[3:]), LONG, "1 of 16 subjects have no value at all"),
+        (lambda x: x, f"{LONG} --covariates speed", "covariate 'speed' of subject '000' differs"),
+        (lambda x: x, f"{LONG} --covariates group", "'group' is given twice"),
+        (lambda x: x.assign(sex="f"), f"{LONG} --covariates sex", "takes 2 to 50 values"),
         (lambda x: x.assign(group="a"), LONG, "one class, 'a'"),
         (lambda x: x[:27], LONG, "class 'treated' has one subject, '008'"),
         (lambda x: x.assign(time=x.visit), LONG, "variable 'time' is constant"),
@@ -111,13 +114,9 @@ def test_the_replicated_parkinson_set_is_not_told_two_percent():
     [
         ("orthodont", "--label Sex --subject Subject --site age", []),
         ("phosphate", "--label group --sites 8", []),
-        ("parkinsons_oxford", "--label status --subject name", ["--split _", "--first 6"]),
+        ("parkinsons_oxford", "--label status --subject name", ["--split _"]),
         ("soils", "--label Contour --subject Contour,Block --site Depth", ["--ignore Group"]),
-        (
-            "pbcseq",
-            "--label sex --subject id --site day",
-            ["--first 5", "--drop-incomplete", "--ignore chol"],
-        ),
+        ("pbcseq", "--label sex --subject id --site day", ["--ignore chol"]),
     ],
 )
 def test_following_the_messages_leads_to_a_report(name, options, advice):
@@ -125,6 +124,84 @@ def test_following_the_messages_leads_to_a_report(name, options, advice):
         assert step.split()[0] in assess(SHARED / f"{name}.csv", options).stderr
         options += f" {step}"
     assert "should misclassify" in assess(SHARED / f"{name}.csv", options).stdout
+
+
+@needs_data
+@pytest.mark.parametrize("first", ["", "--first 5"])
+def test_every_subject_of_the_liver_study_is_kept(first):
+    options = f"--label status --subject id --site day --ignore chol --covariates age,sex {first}"
+    report = json.loads(assess(SHARED / "pbcseq.csv", f"{options} --json").stdout)
+    assert report["n_subjects"] == 312 and not any(report["chosen"]["dropped"].values())
+    if first:
+        assert report["rules"]["free"]["dropped"]["2"] >= 75
+
+
+def test_rules_that_drop_subjects_count_them_and_are_not_ranked(long, file):
+    frame, X = long[0].drop(index=[25, 28]), long[1].copy()
+    frame.loc[frame.group == "treated", "speed"] += 20 * frame.visit.map({1: 1, 2: 0, 10: -1})
+    frame.loc[0, "speed"] = np.nan
+    frame.to_csv(file, index=False)
+    report = json.loads(assess(file, f"{LONG} --json --classify {file}").stdout)
+    rules, chosen = report["rules"], report["chosen"]
+    assert rules["free"]["dropped"] == rules["flat"]["dropped"] == {"control": 1, "treated": 2}
+    assert rules["free"]["overall"] < chosen["overall"]
+    assert chosen["ranked"] == ["constant", "constant-shrunk"]
+    assert len(report["classified"]["subjects"]) == 16
+    X = frame.groupby("id")[["grip force", "speed"]].mean()
+    expected = estimate_error(BCSClassifier(), X, [0] * 8 + [1] * 8).overall
+    assert rules["constant"]["overall"] == pytest.approx(expected)
+    assert "2 of 8 in class 'treated'" in " ".join(assess(file, LONG).stdout.split())
+    dropped = json.loads(assess(file, f"{LONG} --json --drop-incomplete").stdout)
+    assert dropped["n_subjects"] == 13 and len(dropped["chosen"]["ranked"]) == 6
+    assert "--drop-incomplete" in assess(file, f"{LONG} --rule free --classify {file}").stderr
+
+
+@pytest.mark.parametrize("layout", ["named", "among the variables", "at baseline", "wide"])
+def test_covariates_join_every_rule(long, file, layout):
+    (frame, X), y = long, [0] * 8 + [1] * 8
+    age, male = np.random.default_rng(0).uniform(20, 70, 16), np.arange(16) % 3 == 0
+    frame = frame.assign(age=age.repeat(3), sex=np.where(male, "m", "f").repeat(3))
+    options = f"{LONG} --covariates age,sex"
+    if layout == "among the variables":
+        frame = frame.rename(columns={"grip force": "grip"})
+        options = f"{LONG} --variables sex,grip,speed,age"
+    elif layout == "at baseline":
+        frame.loc[frame.visit > 1, ["age", "sex"]] = None
+    elif layout == "wide":
+        frame = frame.pivot(index=["id", "group", "age", "sex"], columns="visit")
+        frame = frame.set_axis([f"{name} {visit}" for name, visit in frame], axis=1).reset_index()
+        options = "--label group --subject id --sites 3 --order by-variable --covariates age,sex"
+    frame.to_csv(file, index=False)
+    frame[frame.id == "003"].to_csv("man.csv", index=False)
+    reports = [
+        json.loads(assess(file, f"{options} --json --classify {new}").stdout)
+        for new in (file, "man.csv")
+    ]
+    assert len(reports[0]["rules"]) == 6 and reports[0]["variables"][2:] == ["age", "sex=m"]
+    for name, values in [
+        ("free", np.dstack([X, np.c_[age, male][:, None].repeat(3, axis=1)])),
+        ("flat", np.c_[X.reshape(16, -1), age, male]),
+    ]:
+        expected = estimate_error(BCSClassifier(), values, y).overall
+        assert reports[0]["rules"][name]["overall"] == pytest.approx(expected)
+    everyone, alone = (report["classified"]["subjects"] for report in reports)
+    assert alone[0] == pytest.approx(everyone[3])
+    frame.replace({"m": "male"}).to_csv("other.csv", index=False)
+    refused = assess(file, f"{options} --classify other.csv").stderr
+    assert "'male' in 'sex' is none of 'f', 'm'" in refused
+
+
+def test_the_headline_is_corrected_only_for_a_choice(long, file):
+    best, named = (
+        json.loads(assess(file, f"{LONG} --json {x}").stdout) for x in ("", "--rule free")
+    )
+    chosen = best["chosen"]
+    assert chosen["overall"] > min(rule["overall"] for rule in best["rules"].values())
+    assert chosen["overall"] == pytest.approx(
+        1 - (chosen["sensitivity"] + chosen["specificity"]) / 2
+    )
+    assert f"misclassify {chosen['overall']:.1%}" in assess(file, LONG).stdout
+    assert named["chosen"]["overall"] == named["rules"]["free"]["overall"]
 
 
 @pytest.mark.parametrize("text", ["`site`", "it's `out`", "'a' \"b\" `label`"])
@@ -137,7 +214,7 @@ def test_backticks_in_the_users_text_name_no_option(long, file, text):
     report = said(frame, f"--classify {file} --out `first`.csv")
     assert f"{text} (8)" in report and "--" not in report
     frame = long[0].rename(columns={"speed": text})
-    frame.loc[0, text] = None
+    frame.loc[:2, text] = None
     for output in said(frame), said(frame, "--drop-incomplete"):
         assert repr(text) in output and "--ignore" in output
 

@@ -129,8 +129,9 @@ def test_replicates_without_a_site_are_averaged(long):
     data = from_long(frame, **UNORDERED)
     assert_allclose(data.X, X.mean(axis=1, keepdims=True))
     assert_array_equal(from_long(frame[::-1], **UNORDERED).X, data.X)
-    with pytest.raises(ValueError, match="subject '001' has 2 where 15 of 16 subjects have 3"):
-        from_long(frame.drop(index=4), **UNORDERED)
+    fewer = from_long(frame.drop(index=4), **UNORDERED)
+    assert_allclose(fewer.X[1, 0], X[1, [0, 2]].mean(axis=0))
+    assert "2 to 3 rows" in fewer.notes[-1]
     with pytest.raises(ValueError, match=r"subject '001' has 4 .* remove row 48, a duplicate"):
         from_long(pd.concat([frame, frame[4:5]], ignore_index=True), **UNORDERED)
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import NamedTuple, TypeAlias
 
@@ -19,6 +19,7 @@ Source: TypeAlias = pd.DataFrame | str | PathLike
 
 _NO_CLASS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", ".", "?", "-99", "-999"}
 _NO_NUMBER = _NO_CLASS - {"-99", "-999"} | {"none", "-"}
+_MOST_LEVELS = 50
 _TRUTH = {"true": 1.0, "false": 0.0}
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 # A number, perhaps with a currency, a unit sign or grouped digits.
@@ -88,6 +89,7 @@ class Table:
             [*sheet.notes],
         )
         self.missing, self.literal = _Values(missing, self.decimal), _Values(literal, self.decimal)
+        self._no_class = _NO_CLASS - self.literal.texts | self.missing.texts
         self.header = [str(name) for name in self.frame.columns]
         if self.frame.empty:
             raise ValueError("the table has no rows below its header")
@@ -176,8 +178,7 @@ class Table:
         """A column of classes, with "" where a cell is empty or holds a code like NA."""
         key = self._texts(name)
         absent = np.isin(_parsed(key.names, self.decimal), self.missing.numbers)
-        codes = _NO_CLASS - self.literal.texts | self.missing.texts
-        absent |= [folded(text) in codes for text in key.names]
+        absent |= [folded(text) in self._no_class for text in key.names]
         if coded := [text for text in key.names[absent] if text]:
             self.notes.append(f"Read {listed(coded)} in {name!r} as no class; see `literal`.")
         return self._spelled_once(name, Key.of(np.where(absent, "", key.names), key.codes))
@@ -189,6 +190,44 @@ class Table:
             f"{self.place(row)}: {name!r} is {cause}; fill it, or use `drop_incomplete`"
             + f". If it is a class, use `literal` {text!r}" * bool(text)
         )
+
+    def covariates(
+        self, given: Sequence[str] | Mapping[str, Sequence[str]]
+    ) -> tuple[dict[str, tuple[str, ...]], dict[str, Floats]]:
+        """Take these columns, and any chosen ones of text, out of the variables.
+
+        Gives the levels of each, and its numbers or else an indicator of each level but the first.
+        """
+        levels: dict[str, tuple[str, ...]] = {}
+        known, values, wanted = {}, {}, [self._position(name) for name in _names(given)]
+        if isinstance(given, Mapping):
+            known = dict(zip(wanted, map(tuple, given.values()), strict=True))
+        elif self.chosen:
+            wanted += [j for j in self._candidates() if _has_words(self.frame.iloc[:, j])]
+        skipped = {self._position(name) for name in self.ignore}
+        for j in dict.fromkeys(j for j in wanted if j not in skipped):
+            name, cells = self.header[j], self.frame.iloc[:, j]
+            if j in map(self._position, self.keys):
+                raise ValueError(f"column {name!r} is given twice; each has one role")
+            self.ignore.append(name)
+            if not (known[j] if j in known else _has_words(cells)):
+                levels[name], values[name] = (), self._numbers(name, cells)
+                self._refuse_codes(name, values[name])
+                continue
+            key = self._spelled_once(name, self._texts(name))
+            absent = np.array([folded(text) in self._no_class for text in key.names])
+            levels[name] = known.get(j) or tuple(key.names[~absent])
+            if not 2 <= len(levels[name]) <= _MOST_LEVELS:
+                raise ValueError(
+                    f"a covariate of text takes 2 to {_MOST_LEVELS} values, and {name!r} has "
+                    f"{listed(levels[name])}"
+                )
+            for row in np.flatnonzero(~(absent | np.isin(key.names, levels[name]))[key.codes]):
+                cell = f"{self.place(row)}: {key.at(row)!r} in {name!r}"
+                raise ValueError(f"{cell} is none of {listed(levels[name])}")
+            for level in levels[name][1:]:
+                values[f"{name}={level}"] = np.where(absent, np.nan, key.names == level)[key.codes]
+        return levels, values
 
     def variables(self) -> tuple[list[str], Floats]:
         """The variables' names and values, (variables, rows), with NaN for an empty cell."""
@@ -265,7 +304,7 @@ def _plain(cell: object, decimal: str) -> str:
     return text.replace(found[1], "") if (found := _GROUPED.fullmatch(text)) else text
 
 
-def _names(names: Sequence[str]) -> list[str]:
+def _names(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
@@ -280,6 +319,10 @@ def _not_blank(frame: pd.DataFrame) -> pd.DataFrame:
         if not len(blank := blank[empty]):
             return frame
     return frame.iloc[np.delete(np.arange(len(frame)), blank)]
+
+
+def _has_words(cells: pd.Series) -> bool:
+    return not _has_numbers(cells) and not set(map(folded, cells.dropna().unique())) <= _NO_NUMBER
 
 
 def _has_numbers(cells: pd.Series) -> bool:

@@ -86,15 +86,15 @@ class Comparison(NamedTuple):
     def classify(self, new: Dataset) -> pd.DataFrame:
         """Each new subject's class and calibrated posterior probabilities under the chosen rule."""
         rule, old = self.chosen, self.chosen.usable(self.data)
-        if self.takes_unequal:
-            alike = old.replicates > 1 or set(new.sites) <= set(old.sites)
+        if old.replicates > 1:
+            alike = old.unequal or new.replicates >= old.replicates
         else:
-            alike = (new.sites, new.replicates, new.unequal) == (old.sites, old.replicates, False)
+            alike = (
+                set(new.sites) <= set(old.sites) if self.takes_unequal else new.sites == old.sites
+            )
         if not alike:
             found, needed = (
-                f"{'up to ' * x.unequal}{x.replicates} replicates"
-                if x.replicates > 1
-                else f"sites {listed(x.sites)}"
+                f"{x.replicates} replicates" if x.replicates > 1 else f"sites {listed(x.sites)}"
                 for x in (new, old)
             )
             raise ValueError(f"the new subjects have {found}, but the rule needs {needed}")

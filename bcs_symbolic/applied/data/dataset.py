@@ -63,6 +63,15 @@ class Dataset:
         """Each subject's own average of the values that it has, (subjects, 1, variables)."""
         return (np.nanmean if self.unequal else np.mean)(self.X, axis=1, keepdims=True)
 
+    def with_covariates(
+        self, levels: dict[str, tuple[str, ...]], values: dict[str, Floats]
+    ) -> "Dataset":
+        if not values:
+            return self
+        added = np.repeat(np.transpose([*values.values()])[:, None], len(self.sites), axis=1)
+        X, names = np.concatenate([self.X, added], axis=2), (*self.variables, *values)
+        return replace(self, X=X, variables=names, covariates=levels)
+
     def take(self, kept: NDArray) -> "Dataset":
         if kept.all():
             return self

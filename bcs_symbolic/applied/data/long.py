@@ -1,7 +1,8 @@
 """Long data: one row for each subject and site."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.csv_file import listed
 from bcs_symbolic.applied.data.dataset import Dataset
 from bcs_symbolic.applied.data.rule import Codes
-from bcs_symbolic.simulate import checks
+from bcs_symbolic.applied.data.sites import grid, irregular, refuse_repeats
 
 _PACKED = re.compile(r"(.+)([^0-9A-Za-z])\d+")
 
@@ -27,7 +28,9 @@ def from_long(
     first: int | None = None,
     variables: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
+    covariates: Sequence[str] | Mapping[str, Sequence[str]] = (),
     drop_incomplete: bool = False,
+    keep_incomplete: bool = False,
     encoding: str = "utf-8-sig",
     decimal: str | None = None,
     missing: Sequence[str | float] = (),
@@ -38,21 +41,28 @@ def from_long(
     Parameters
     ----------
     label
-        The column of classes, or None for subjects that are yet to be classified.
+        The column of classes, or None for subjects that are yet to be classified. One row
+        of each subject is enough to give it.
     subject
         The column, or columns, that identify a subject.
     site
         The column of sites, times or replicate numbers. Without it replicates have no order, so
-        they are averaged and only constant means apply.
+        each subject's are averaged, however many, and only constant means apply.
     split
         In place of `site`, the separator before a site that ends each id, as in S01_3.
     first
-        Keep each subject's first so many sites in numerical order, as visits 1, 2, ...
+        Keep each subject's first so many sites by number or date, as visits 1, 2, ...
     variables, ignore
         The columns to use, or not to use. By default every numeric column is a variable unless
         it never changes within a subject.
+    covariates
+        Further columns with one value for each subject, like age or sex. Text is coded as 0 or 1
+        for each level after the first. To code new subjects alike, pass a `Dataset.covariates`.
     drop_incomplete
         Drop the subjects that lack a site or a value, instead of refusing them.
+    keep_incomplete
+        Keep them, with NaN in X, if they have some value of every variable. Where subjects have no
+        sites in common, average their rows.
     encoding, decimal
         A file's encoding, and its decimal mark where the numbers leave that in doubt.
     missing, literal
@@ -66,35 +76,46 @@ def from_long(
     labels = None if label is None else _labels(table, table.labels(label), ids)
     if label is not None and labels is not None and "" in labels and not drop_incomplete:
         raise table.no_class(label, np.argmax(labels[ids.codes] == ""))
+    levels, described = table.covariates(covariates)
     names, values = table.variables()
     if variables is None and len(ids.codes) > len(ids.names):
         names, values = _without_subject_constants(table, names, values, ids)
-    if sites is None:
-        if first is not None:
-            raise ValueError("`first` needs a `site` column or `split` to order the rows")
-        rows = _replicate_rows(table, ids, values, drop_incomplete)
-        site_names: tuple[str, ...] = ("average" if rows.shape[1] > 1 else "1",)
+    why = "they have no order without a `site` column"
+    if sites is not None:
+        refuse_repeats(table, ids, sites)
+        if first is None and (cause := irregular(ids, sites)):
+            if not keep_incomplete:
+                raise ValueError(f"unequal sites: {cause}; or `ignore` the column to average them")
+            sites, why = None, cause
+    elif first is not None:
+        raise ValueError("`first` needs a `site` column or `split` to order the rows")
     else:
-        rows, site_names = _site_rows(table, ids, sites, first, drop_incomplete)
-    X = np.moveaxis(values.take(rows, axis=1), 0, -1)
-    X[rows < 0] = 0  # a missing row is no empty cell
-    empty = np.isnan(X)
-    if empty.any() and not drop_incomplete:
-        i, s, j = np.argwhere(empty)[0]
-        raise ValueError(
-            f"{table.place(rows[i, s])}: {names[j]!r} is empty for subject {ids.names[i]!r}, and "
-            f"{empty.any(axis=(1, 2)).sum()} of {len(X)} subjects have empty cells; fill them, "
-            "`ignore` the column, or use `drop_incomplete`"
-        )
-    replicates = rows.shape[1] // len(site_names)
-    if replicates > 1:
-        X = np.sort(X, axis=1).mean(axis=1, keepdims=True)  # sorted, so that it rounds alike
-        table.notes.append(
-            f"Averaged the {replicates} replicates, which have no order without a `site` column."
-        )
-    return Dataset(
-        X, labels, ids.names, site_names, (*names,), (*names,), replicates, notes=(*table.notes,)
-    ).finished((rows >= 0).all(axis=1) & ~empty.any(axis=(1, 2)) & (labels != ""))
+        _check_duplicates(table, ids, values)
+    if sites is None:
+        X, replicates, unequal = _averages(table, ids, values, why)
+        site_names: tuple[str, ...] = ("average" if replicates > 1 else "1",)
+        unequal |= site is not None or split is not None
+    else:
+        rows, site_names = grid(table, ids, sites, first)
+        X, replicates = np.moveaxis(values.take(rows, axis=1), 0, -1), 1
+        X[rows < 0] = np.nan
+        unequal = not drop_incomplete and bool(np.isnan(X).any())
+        if unequal:
+            gap = _gap(table, ids, rows, np.isnan(X), site_names, names)
+            if not keep_incomplete:
+                raise ValueError(f"{gap} or use `drop_incomplete`")
+            table.notes.append(f"Only constant means use every subject: {gap} to rank all rules.")
+    fixed = {name: _covariate(table, ids, name, x) for name, x in described.items()}
+    data = Dataset(
+        X, labels, ids.names, site_names, (*names,), (*names,), replicates, unequal=unequal
+    ).with_covariates(levels, fixed)
+    if not drop_incomplete:
+        _refuse_absent_variables(table, ids, data)
+    # Without `drop_incomplete`, any gap that is left is one to keep.
+    incomplete = drop_incomplete & np.isnan(data.X).any(axis=(1, 2))
+    if keep_incomplete and sites is not None and np.any(incomplete & ~_absent(data).any(axis=1)):
+        table.notes.append("Without `drop_incomplete`, constant means keep those who miss a site.")
+    return replace(data, notes=(*table.notes,)).finished(~incomplete & (labels != ""))
 
 
 def _subjects_and_sites(
@@ -129,131 +150,114 @@ def _refuse_packed_ids(ids: Key) -> None:
         )
 
 
-def _some_row(ids: Key) -> Codes:
+def _own_rows(ids: Key, present: NDArray) -> Codes:
+    """For each subject, a row that has a value if any of its rows does."""
     rows = np.empty(len(ids.names), np.intp)
-    rows[ids.codes] = np.arange(len(ids.codes))
+    for chosen in np.flatnonzero(~present), np.flatnonzero(present):
+        rows[ids.codes[chosen]] = chosen
     return rows
 
 
+def _changes(ids: Key, values: NDArray, present: NDArray) -> Iterator[tuple[int, int]]:
+    """Pairs of rows that give one subject two values."""
+    others = _own_rows(ids, present)[ids.codes]
+    return ((row, others[row]) for row in np.flatnonzero(present & (values != values[others])))
+
+
 def _labels(table: Table, labels: Key, ids: Key) -> NDArray:
-    rows = _some_row(ids)
-    for row in np.flatnonzero(labels.codes != labels.codes[rows][ids.codes]):
-        other = rows[ids.codes[row]]
+    present = (labels.names != "")[labels.codes]
+    for row, other in _changes(ids, labels.codes, present):
         raise ValueError(
             f"subject {ids.at(row)!r} is {labels.at(row)!r} on {table.place(row)} but "
             f"{labels.at(other)!r} on {table.place(other)}; correct the label, or if ids restart "
             "in each class, add the label column to `subject`"
         )
-    return labels.names[labels.codes[rows]]
+    return labels.names[labels.codes[_own_rows(ids, present)]]
+
+
+def _covariate(table: Table, ids: Key, name: str, values: Floats) -> Floats:
+    for row, other in _changes(ids, values, ~np.isnan(values)):
+        raise ValueError(
+            f"covariate {name!r} of subject {ids.at(row)!r} differs between {table.place(row)} and "
+            f"{table.place(other)}; correct it, or code it as numbers and make it a variable"
+        )
+    return values[_own_rows(ids, ~np.isnan(values))]
 
 
 def _without_subject_constants(
     table: Table, names: list[str], values: Floats, ids: Key
 ) -> tuple[list[str], Floats]:
     """Leave out columns like sex or age at entry, which describe the subject and not the visit."""
-    same_subject = _some_row(ids)[ids.codes]
-    varies = np.array(
-        [
-            ((x != x[same_subject]) & ~(np.isnan(x) & np.isnan(x[same_subject]))).any()
-            for x in values
-        ]
-    )
+    varies = np.array([any(_changes(ids, x, ~np.isnan(x))) for x in values])
     if varies.all():
         return names, values
     fixed = listed(np.array(names)[~varies], 100)
     if not varies.any():
         raise ValueError(f"no variable changes within a subject: {fixed} are constant")
-    table.notes.append(f"Left out, since they are constant within every subject: {fixed}.")
+    table.notes.append(
+        f"Left out, since they are constant within every subject: {fixed}. Any that are known "
+        "before the class can be `covariates`."
+    )
     return np.array(names)[varies].tolist(), values[varies]
 
 
-def _ranks(ids: Key, order: Codes) -> Codes:
-    """Each row's place among its subject's, given an order that sorts rows by subject."""
-    counts = np.bincount(ids.codes)
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
-    return ranks
-
-
-def _grid(ids: Key, places: Codes, width: int) -> Codes:
-    """The row of each subject and place below `width`, or -1."""
-    rows, kept = np.full((len(ids.names), width), -1), np.flatnonzero(places < width)
-    rows[ids.codes[kept], places[kept]] = kept
-    return rows
-
-
-def _replicate_rows(table: Table, ids: Key, values: Floats, drop_incomplete: bool) -> Codes:
-    counts = np.bincount(ids.codes)
-    tally = np.bincount(counts)
-    usual = len(tally) - 1 - int(tally[::-1].argmax())
+def _check_duplicates(table: Table, ids: Key, values: Floats) -> None:
     hashes = pd.util.hash_pandas_object(pd.DataFrame(values.T, ids.codes))
-    repeats = np.flatnonzero(hashes.duplicated())
-    for i in np.flatnonzero(counts > usual if drop_incomplete else counts != usual):
-        own = repeats[ids.codes[repeats] == i]
-        if counts[i] < usual:
-            fix = "use `drop_incomplete`"
-        elif len(own):
-            fix = f"remove {table.place(own[0])}, a duplicate"
-        else:
-            fix = "name the `site` column and keep each subject's `first` few"
+    if not len(repeats := np.flatnonzero(hashes.duplicated())):
+        return
+    counts = np.bincount(ids.codes)
+    if np.ptp(counts) and not np.ptp(np.bincount(np.delete(ids.codes, repeats))):
+        row = repeats[counts[ids.codes[repeats]].argmax()]
         raise ValueError(
-            f"unequal replicates: subject {ids.names[i]!r} has {counts[i]} where {tally[usual]} "
-            f"of {len(counts)} subjects have {usual}; {fix}"
+            f"unequal replicates: subject {ids.at(row)!r} has {counts.max()} where others have "
+            f"{counts.min()}; remove {table.place(row)}, a duplicate"
         )
-    if len(repeats):
-        subjects = listed(ids.names[np.unique(ids.codes[repeats])])
-        table.notes.append(f"Kept, though two rows are the same: subject {subjects}.")
-    return _grid(ids, _ranks(ids, np.argsort(ids.codes)), usual)
+    subjects = listed(ids.names[np.unique(ids.codes[repeats])])
+    table.notes.append(f"Kept, though two rows are the same: subject {subjects}.")
 
 
-def _site_rows(
-    table: Table, ids: Key, sites: Key, first: int | None, drop_incomplete: bool
-) -> tuple[Codes, tuple[str, ...]]:
-    texts = pd.Series(sites.names, dtype=object).str.replace(",", ".")
-    times = pd.to_numeric(texts, errors="coerce").to_numpy(float)
-    in_time = np.argsort(times, kind="stable")
-    sites = Key(np.argsort(in_time)[sites.codes], sites.names[in_time])
-    cells = ids.codes * len(times) + sites.codes
-    order = np.argsort(cells, kind="stable")
-    for j in np.flatnonzero(np.diff(cells[order]) == 0):
-        row, again = order[j : j + 2]
-        raise ValueError(
-            f"subject {ids.at(row)!r} has site {sites.at(row)!r} twice, on {table.place(row)} and "
-            f"{table.place(again)}; remove the duplicate, or check `subject` and `site`"
+def _averages(table: Table, ids: Key, values: Floats, why: str) -> tuple[Floats, int, bool]:
+    """Each subject's averages as one site; the most rows in one; and whether any has fewer."""
+    rows, X = np.bincount(ids.codes), np.empty((len(ids.names), 1, len(values)))
+    for j, x in enumerate(values):
+        order = np.argsort(x)  # so that the order of the rows cannot change the rounding
+        X[:, 0, j] = pd.Series(x[order]).groupby(ids.codes[order]).mean()
+    most, empty = int(rows.max()), int(np.isnan(values).sum())
+    if most > 1:
+        span = f"{rows.min()} to " * int(rows.min() < most) + str(most)
+        skipped = f", skipping {empty} empty cells" * bool(empty)
+        table.notes.append(f"Averaged each subject's {span} rows{skipped}: {why}.")
+    return X, most, most > 1 and bool(empty or np.ptp(rows))
+
+
+def _gap(
+    table: Table, ids: Key, rows: Codes, empty: NDArray, sites: Sequence[str], names: list[str]
+) -> str:
+    for i, s in np.argwhere(rows < 0):
+        return (
+            f"subject {ids.names[i]!r} has no row for site {sites[s]!r}, and "
+            f"{(rows < 0).any(axis=1).sum()} of {len(rows)} subjects miss a site; add the rows"
         )
-    if first is None:
-        _check_common_sites(ids, sites)
-        places, names = sites.codes, tuple(sites.names)
-    else:
-        for name in np.array(texts)[np.isnan(times)]:
-            raise ValueError(f"`first` needs sites that are numbers, and {name!r} is not")
-        places, count = _ranks(ids, order), checks.whole("`first`", first)
-        if count > places.max() + 1:
-            raise ValueError(
-                f"`first` is {count}, but no subject has over {places.max() + 1} sites"
-            )
-        names = tuple(f"visit {place + 1}" for place in range(count))
-        if later := (places >= count).sum():
-            table.notes.append(f"Left out {later} rows after each subject's first {count}.")
-    rows = _grid(ids, places, len(names))
-    if (rows < 0).any() and not drop_incomplete:
-        i, s = np.argwhere(rows < 0)[0]
-        raise ValueError(
-            f"subject {ids.names[i]!r} has no row for site {names[s]!r}, and "
-            f"{(rows < 0).any(axis=1).sum()} of {len(rows)} subjects miss a site; add the rows or "
-            "use `drop_incomplete`"
-        )
-    return rows, names
+    i, s, j = np.argwhere(empty)[0]
+    return (
+        f"{table.place(rows[i, s])}: {names[j]!r} is empty for subject {ids.names[i]!r}, and "
+        f"{empty.any(axis=(1, 2)).sum()} of {len(rows)} subjects have empty cells; fill them or "
+        "`ignore` the column"
+    )
 
 
-def _check_common_sites(ids: Key, sites: Key) -> None:
-    """A site that few subjects have is surplus or mistyped, and no fault of the others."""
-    visitors, counts = np.bincount(sites.codes), np.bincount(ids.codes)
-    if 2 * visitors.min() < len(counts):
-        row = np.argmax(sites.codes == visitors.argmin())
-        span = " to ".join(map(str, sorted({counts.min(), counts.max()})))
+def _absent(data: Dataset) -> NDArray:
+    """Whether a subject has no value at all of a variable, (subjects, variables)."""
+    return np.isnan(data.X).all(axis=1)
+
+
+def _refuse_absent_variables(table: Table, ids: Key, data: Dataset) -> None:
+    absent = _absent(data)
+    for i, j in np.argwhere(absent):
+        columns = listed(np.array(data.variables)[absent.any(axis=0)], 100)
         raise ValueError(
-            f"unequal sites: subject {ids.at(row)!r} has site {sites.at(row)!r}, which only "
-            f"{visitors.min()} of {len(counts)} have. Subjects have {span} rows; correct the site, "
-            f"or keep each one's first few with `first` {int(np.median(counts))}"
+            f"{table.place(np.argmax(ids.codes == i))}: {data.variables[j]!r} is empty for subject "
+            f"{ids.names[i]!r}, and {absent.any(axis=1).sum()} of {len(absent)} subjects have no "
+            f"value at all in one of {columns}; fill them, `ignore` those columns to keep every "
+            "subject, or use `drop_incomplete`"
         )

@@ -1,7 +1,7 @@
 """Wide data: one row for each subject."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ def from_wide(
     subject: str | None = None,
     variables: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
+    covariates: Sequence[str] | Mapping[str, Sequence[str]] = (),
     drop_incomplete: bool = False,
     encoding: str = "utf-8-sig",
     decimal: str | None = None,
@@ -51,6 +52,7 @@ def from_wide(
     labels = None if label is None else table.labels(label)
     if label is not None and labels is not None and labels.names[0] == "" and not drop_incomplete:
         raise table.no_class(label, labels.codes.argmin())
+    levels, described = table.covariates(covariates)
     columns, values = table.variables()
     if subject is None and variables is None:
         _refuse_repeated_ids(table)
@@ -67,15 +69,15 @@ def from_wide(
                 f"subject {ids.at(row)!r} is on {table.place(row)} and {table.place(again)}; "
                 "remove the duplicate, or omit `n_sites` if the data are long"
             )
-    empty = np.isnan(values.T)
+    empty, names = np.isnan([*values, *described.values()]).T, [*columns, *described]
     if empty.any() and not drop_incomplete:
         row, j = np.argwhere(empty)[0]
         who = "" if subject is None else f" for subject {subjects[row]!r}"
         raise ValueError(
-            f"{table.place(row)}: {columns[j]!r} is empty{who}; fill it or use `drop_incomplete`"
+            f"{table.place(row)}: {names[j]!r} is empty{who}; fill it or use `drop_incomplete`"
         )
     y = None if labels is None else labels.names[labels.codes]
-    return Dataset(
+    data = Dataset(
         X=values.T[:, layout],
         y=y,
         subjects=subjects,
@@ -83,7 +85,8 @@ def from_wide(
         variables=tuple("/".join(columns[j] for j in group) for group in layout.T),
         columns=tuple(columns),
         notes=tuple(table.notes),
-    ).finished(~empty.any(axis=1) & (y != ""))
+    )
+    return data.with_covariates(levels, described).finished(~empty.any(axis=1) & (y != ""))
 
 
 def _refuse_repeated_ids(table: Table) -> None:
