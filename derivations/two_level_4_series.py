@@ -10,7 +10,7 @@ from bcs_evaluators import two_level
 from bcs_symbolic import Normal, Wishart, cumulant, evaluator, probability, say, tell
 
 tell("""State the rule. Each block has its own sample means and its own Wishart estimate. The
-classes have N subjects each, and all the signal D2 is in the mean block, as in the paper's tables.""")
+classes have N subjects each, and all the signal D2 is in the mean block, as in the paper.""")
 m, u, N, D2 = sp.symbols("m u N D2", positive=True)
 delta, eye = sp.MatrixSymbol("delta", m, 1), sp.Identity(m)
 parts = {}

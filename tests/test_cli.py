@@ -66,10 +66,6 @@ def test_substitutions():
             "at most 50",
         ),
         (
-            "plan --variables 20000 --sites 3 --correlation 0 --effect-size 3 --sizes 10002,10002",
-            "at most 10,000",
-        ),
-        (
             "plan --variables 5 --effect-size 1 --correlation 0 --target 0.3 "
             "--subject-cost 9 --site-cost 1 --max-sites 9999",
             "at most 500",

@@ -8,14 +8,16 @@ from typing import Any
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
-from bcs_symbolic.notation import LATEX_NAMES, RAISED_INDICES
+from bcs_symbolic.notation import LATEX_NAMES, RAISED_INDICES, Phi
 
 from . import BANNER
 
 # A sum with more symbols than this stays out of fractions and sized brackets, which cannot break.
 _LONG = 14
+_SHORT = 56  # characters of LaTeX in an equation that can share its line
 
 
 def _length(expression: sp.Basic) -> int:
@@ -27,7 +29,15 @@ def _is_long(factor: sp.Expr) -> bool:
     return base.is_Add and _length(base) > _LONG
 
 
-class _Latex(LatexPrinter):
+class _PositiveFirst(Printer):
+    def _as_ordered_terms(self, expr: sp.Add, order: Any = None) -> list[sp.Expr]:
+        """A sum starts with its term in Phi, or else with a positive one: n - m, not -m + n."""
+        terms = super()._as_ordered_terms(expr, order)
+        first = min(terms, key=lambda x: (not isinstance(x, Phi), x.could_extract_minus_sign()))
+        return [first, *(term for term in terms if term is not first)]
+
+
+class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
         name = re.sub(r"^k(\d+)_(\d+)$", r"\\kappa_{\1,\2}", expr.name)
         return LATEX_NAMES.get(expr.name) or (
@@ -83,7 +93,7 @@ class _Latex(LatexPrinter):
         return text
 
 
-class _Text(StrPrinter):
+class _Text(_PositiveFirst, StrPrinter):
     def _print_Sum(self, expr: sp.Sum) -> str:
         if any(low != 1 or not high.is_Symbol for _, low, high in expr.limits):
             return super()._print_Sum(expr)
@@ -129,9 +139,16 @@ def escaped(prose: str) -> str:
     return "$".join(pieces)
 
 
-def equation(label: str, expression: sp.Basic) -> str:
-    """Numbered, and set inline with a hanging indent, so that TeX breaks it where the page ends."""
-    return rf"\formula{{{label} = {latex(expression)}}}"
+def equations(formulas: Iterable[tuple[str, sp.Basic]]) -> list[str]:
+    """Each label with its formula. Short ones share a line."""
+    lines: list[list[str]] = []
+    for label, expression in formulas:
+        line = f"{label} = {latex(expression)}"
+        if lines and len(lines[-1]) < 4 and max(map(len, [line, *lines[-1]])) <= _SHORT:
+            lines[-1].append(line)
+        else:
+            lines.append([line])
+    return [r",\qquad ".join(line) for line in lines]
 
 
 def document(source: str, title: str, introduction: str, body: Iterable[str]) -> str:
@@ -141,6 +158,7 @@ def document(source: str, title: str, introduction: str, body: Iterable[str]) ->
         r"\usepackage{amsmath,amssymb}",
         r"\usepackage[margin=2.2cm]{geometry}",
         r"\setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\setlength{\lineskip}{5pt}",
+        # Set inline, with a hanging indent, so that TeX breaks it wherever the page ends.
         r"\newcommand{\formula}[1]{{\refstepcounter{equation}\raggedright\leftskip=5em"
         r"\hskip-5em\makebox[3em][l]{(\theequation)}$\displaystyle #1$\par}}",
         r"\begin{document}",

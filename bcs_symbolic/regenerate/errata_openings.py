@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from bcs_symbolic.codegen.typeset import latex
+from bcs_symbolic.codegen.typeset import equations, latex
 from bcs_symbolic.notation.multiclass import FREE
 from bcs_symbolic.notation.two_level import d2_mean, m, n1, n2, u
 from bcs_symbolic.papers.roy_pavlenko.section_7 import WIDEST
@@ -18,10 +18,7 @@ from bcs_symbolic.verify.roy_pavlenko.section_6 import CORRECTED
 
 from .markdown import display, prose, table, with_formulas
 
-_LETTERS = (
-    "There are $m$ variables at $u$ sites, and $n = n_1 + n_2$ subjects. $D_1^2$ and $D_{-1}^2$ "
-    r"are the squared distances of (4.15), and $\lambda = \log(\pi_1/\pi_2)$ is 0 in the paper."
-)
+_LETTERS = r"The squared distances are those of (4.15), and $\lambda$ is 0 in the paper."
 
 
 def _order(claim_id: str) -> str:
@@ -51,8 +48,9 @@ def roy_pavlenko() -> Iterator[str]:
     yield table(["Sizes", "Theorem 2, as tabulated", "Corrected theorem", "Simulated"], rows)
     yield "## The corrected theorem"
     yield with_formulas(f"{_LETTERS} {results.find(CORRECTED).meaning}")
-    for equation in results.specialised(CORRECTED, {}):
-        yield display(f"{equation.latex_name} = {latex(equation.value)}")
+    yield from map(
+        display, equations((x.latex_name, x.value) for x in results.specialised(CORRECTED, {}))
+    )
 
 
 def schervish() -> Iterator[str]:

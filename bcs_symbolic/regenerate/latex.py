@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bcs_symbolic.codegen.typeset import document, equation, escaped
+from bcs_symbolic.codegen.typeset import document, equations, escaped
 from bcs_symbolic.theory.catalogue import CHAPTERS, specialised
 from bcs_symbolic.theory.results import Chapter
 
@@ -12,7 +12,8 @@ def _body(chapter: Chapter) -> Iterator[str]:
         if result.typeset:
             yield rf"\subsection*{{{escaped(result.title)} \hfill {{\small\texttt{{{name}}}}}}}"
             yield escaped(result.meaning)
-            yield from (equation(x.latex_name, x.value) for x in specialised(name, {}))
+            formulas = ((x.latex_name, x.value) for x in specialised(name, {}))
+            yield from (rf"\formula{{{line}}}" for line in equations(formulas))
             if name == "theorem":
                 yield r"\newpage"
 

@@ -176,3 +176,9 @@ def test_latex_compiles_within_its_margins(tmp_path, source):
     log = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert "Output written" in log
     assert "Overfull" not in log
+    if source.stem == "two_level":
+        # The theorem ends at the first page break, and must not have needed an earlier one.
+        theorem = source.read_text().split(r"\newpage")[0] + r"\end{document}"
+        (tmp_path / "theorem.tex").write_text(theorem)
+        log = subprocess.check_output([*command[:-1], "theorem.tex"], cwd=tmp_path, text=True)
+        assert "(1 page," in log

@@ -46,7 +46,8 @@ def as_sympy(formula):
 
 def test_the_theorem_as_typeset_is_the_series_of_order_one():
     page = (GENERATED / "latex" / "two_level.tex").read_text().split(r"\newpage")[0]
-    (_, value), *definitions = re.findall(r"\\formula\{(.+?) = (.+)\}\n", page)
+    lines = re.findall(r"\\formula\{(.+)\}\n", page)
+    (_, value), *definitions = (x.split(" = ") for line in lines for x in line.split(r",\qquad "))
     value = as_sympy(value)
     for name, meaning in definitions:
         letter, power = as_sympy(name).as_base_exp()

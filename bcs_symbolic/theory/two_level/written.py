@@ -59,15 +59,15 @@ def _over_blocks(generic: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
 
 
 def corrections(order: int) -> list[Equation]:
-    """T1 to T(order), then z, sd and the Hermite polynomials that they use."""
+    """T1 to T(order), then the Hermite polynomials, z and sd."""
     found, z, sd = series.series(order), edgeworth.z, edgeworth.sd
     slopes = {j: edgeworth.cdf_slope(j + 1, z) for j in range(2, 4 * order)}
     named = {slope: (-1) ** j * sp.Symbol(f"H{j}") for j, slope in slopes.items()}
     return [
         *(definition(sp.Symbol(f"T{k}"), x.xreplace(named)) for k, x in found.corrections.items()),
+        *(definition(sp.Symbol(f"H{j}"), (-1) ** j * slope) for j, slope in slopes.items()),
         definition(z, sp.factor(found.standardise[z])),
         definition(sd, sp.Pow(found.standardise[sd] ** 2, sp.S.Half, evaluate=False)),
-        *(definition(sp.Symbol(f"H{j}"), (-1) ** j * slope) for j, slope in slopes.items()),
     ]
 
 
