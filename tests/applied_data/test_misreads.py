@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from bcs_symbolic import from_long, from_wide
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
+REAL = Path(__file__).parents[3] / "shared" / "data"
 KEYS = {"label": "group", "subject": "id", "site": "visit"}
 FLAT = {"label": "group", "n_sites": 1}
 
@@ -52,7 +53,10 @@ def test_record_ids_are_no_variable():
         ("x", np.r_[101:121, 201:221]),
         ("x", np.r_[1:20, 19:40]),
         ("x", np.r_[1:20, np.nan, 21:41]),
-        *[(name, np.arange(40) ** 2) for name in ("StudyID", "Patient no.", "MRN", "id_number")],
+        *[
+            (name, np.arange(40) ** 2)
+            for name in ("StudyID", "Patient no.", "MRN", "idno", "id_number")
+        ],
     ],
 )
 def test_ids_are_known_by_their_values_or_name(flat, saved, name, ids):
@@ -169,6 +173,8 @@ def test_true_and_false_are_one_and_zero(saved, spell):
 def test_a_byte_order_mark_with_a_named_encoding(clean, X, saved, encoding):
     path = saved("\ufeff" + clean.to_csv(index=False, quoting=1), encoding)
     assert_array_equal(from_long(path, **KEYS, encoding=encoding).X, X)
+    with pytest.raises(ValueError, match="byte-order mark; omit the `encoding`"):
+        from_long(saved(clean, "utf-8-sig"), **KEYS, encoding="cp1252")
 
 
 def test_further_header_rows_and_totals_are_named(clean, flat, saved):
@@ -177,5 +183,35 @@ def test_further_header_rows_and_totals_are_named(clean, flat, saved):
     path = saved(f"{header}\nWho?,When?,Arm,Rate 1 to 5,Q2 - speed\n{imports}\n{body}")
     with pytest.raises(ValueError, match=r"line 2 .* and line 3 .* header rows"):
         from_long(path, **KEYS, drop_incomplete=True)
+    for line, text in (2, f"{header}\n,-,,-,-\n{body}"), (122, f"{header}\n{body}Source: us\n"):
+        with pytest.raises(ValueError, match=f"line {line}: .* if it is a note or units"):
+            from_long(saved(text), **KEYS)
     with pytest.raises(ValueError, match="line 42: 'Total' seems to mark a row of totals"):
         from_wide(saved(flat.to_csv(index=False) + "Total,400,410\n"), **FLAT)
+
+
+@pytest.mark.skipif(not REAL.is_dir(), reason="the public data sets are not distributed")
+@pytest.mark.parametrize(
+    ("name", "label", "options", "shape"),
+    [
+        ("parkinson_replicated", "Status", {"subject": "ID", "site": "Recording"}, (80, 3, 44)),
+        ("parkinsons_oxford", "status", {"subject": "name", "split": "_", "first": 6}, (32, 6, 22)),
+        ("orthodont", "Sex", {"subject": "Subject", "site": "age"}, (27, 4, 1)),
+        ("phosphate", "group", {"n_sites": 8}, (33, 8, 1)),
+        (
+            "soils",
+            "Contour",
+            {"subject": ["Contour", "Block"], "site": "Depth", "ignore": "Group"},
+            (12, 4, 9),
+        ),
+        (
+            "pbcseq",
+            "status",
+            {"subject": "id", "site": "day", "first": 1, "drop_incomplete": True},
+            (280, 1, 12),
+        ),
+    ],
+)
+def test_real_files_pass_every_check(name, label, options, shape):
+    read = from_wide if "n_sites" in options else from_long
+    assert read(REAL / f"{name}.csv", label=label, **options).X.shape == shape

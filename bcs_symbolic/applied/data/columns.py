@@ -121,7 +121,7 @@ class Table:
         numeric = top.iloc[:, [_has_numbers(cells) for _, cells in top.items()]]
         for row, cells in enumerate(numeric.head().to_numpy(object)):
             filled = [str(cell) for cell in cells if not (pd.isna(cell) or self._no_number(cell))]
-            if not filled or _has_numbers(pd.Series(filled)):
+            if 2 * sum(map(_number_like, filled)) >= len(filled):
                 break
             rows.append(f"{self.place(row)} ({listed(filled, 1)})")
         if rows:
@@ -167,11 +167,17 @@ class Table:
                 )
         return key
 
+    def _empty(self, name: str, row: int | np.integer, fix: str) -> ValueError:
+        if not _has_numbers(self.frame.iloc[row, self._candidates()]):
+            cells = listed(self.frame.iloc[row].dropna(), 3)
+            fix = f"the row has no numbers either ({cells}), so delete it if it is a note or units"
+        return ValueError(f"{self.place(row)}: {name!r} is empty; {fix}")
+
     def key(self, name: str) -> Key:
         """A column of ids or sites, which every row must have."""
         key = self._texts(name)
         for row in np.flatnonzero((key.names == "")[key.codes]):
-            raise ValueError(f"{self.place(row)}: {name!r} is empty; fill or remove it")
+            raise self._empty(name, row, "fill or remove it")
         return self._spelled_once(name, key)
 
     def labels(self, name: str) -> Key:
@@ -184,11 +190,12 @@ class Table:
         return self._spelled_once(name, Key.of(np.where(absent, "", key.names), key.codes))
 
     def no_class(self, name: str, row: int | np.integer) -> ValueError:
-        text = self._texts(name).at(row)
-        cause = f"{text!r}, which stands for no class" if text else "empty"
+        fix = "fill it, or use `drop_incomplete`"
+        if not (text := self._texts(name).at(row)):
+            return self._empty(name, row, fix)
         return ValueError(
-            f"{self.place(row)}: {name!r} is {cause}; fill it, or use `drop_incomplete`"
-            + f". If it is a class, use `literal` {text!r}" * bool(text)
+            f"{self.place(row)}: {name!r} is {text!r}, which stands for no class; {fix}. If it is "
+            f"a class, use `literal` {text!r}"
         )
 
     def covariates(
@@ -328,5 +335,8 @@ def _has_words(cells: pd.Series) -> bool:
 def _has_numbers(cells: pd.Series) -> bool:
     if cells.dtype.kind in "iufb":
         return bool(cells.notna().any())
-    texts = map(folded, cells.dropna().unique()[:1000])
-    return any(text in _TRUTH or _NUMBER_LIKE.fullmatch(text) for text in texts)
+    return any(map(_number_like, cells.dropna().unique()[:1000]))
+
+
+def _number_like(cell: object) -> bool:
+    return (text := folded(cell)) in _TRUTH or bool(_NUMBER_LIKE.fullmatch(text))

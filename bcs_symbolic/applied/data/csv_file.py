@@ -78,6 +78,8 @@ def read_sheet(
 
 def _sheet(file: TextIO, keys: Sequence[str], wanted: Sequence[str], decimal: str | None) -> Sheet:
     head = _not_binary(file.read(_HEAD) + file.readline()).removeprefix("\ufeff")
+    if head.startswith("\xef\xbb\xbf"):
+        raise ValueError("the file starts with UTF-8's byte-order mark; omit the `encoding`")
     if not head.strip():
         raise ValueError("the file is empty")
     stream = io.StringIO(head)

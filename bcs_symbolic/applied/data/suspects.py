@@ -21,8 +21,10 @@ _LONG_CODES = [
 _SHORT_CODES = [99, 99.9, 99.99, -1, -7, -8, -9, -9.99, -77, -88, -97, -98, -99, -99.9, -99.99]
 _CODES = frozenset(_LONG_CODES + _SHORT_CODES)
 
-_UNIT = "(subj(ect)?|patient|participant|respondent|person|animal|sample|record|case|study|row)"
-_ID = re.compile(rf"{_UNIT} ?(id|no|nr|num|number|code)|(.* )?id|id \D+|subject|patient|mrn|seqn")
+_UNIT = "(subj(ect)?|pat(ient)?|participant|respondent|person|animal|sample|record|case|study|row)"
+_ID = re.compile(
+    rf"({_UNIT}|id) ?(id|no|nr|num|number|code)|(.* |[psu])?id|id \D+|subject|patient|mrn|seqn"
+)
 
 
 def words(name: str) -> list[str]:
