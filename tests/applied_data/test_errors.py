@@ -1,8 +1,18 @@
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
+from scipy.stats import binomtest
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from bcs_symbolic import BCSClassifier, estimate_error, from_pilot
 from bcs_symbolic.applied.data import resampling
@@ -67,7 +77,7 @@ def test_without_a_formula_the_headline_is_leave_one_out(subjects, shape, settin
     found = estimate_error(BCSClassifier(**settings), *subjects(**shape))
     assert found.method == "leave_one_out" and reason in found.reason
     assert found.interval[0] < found.overall == found.leave_one_out < found.interval[1]
-    assert found.table.loc[["e_A", "e_P", "debiased"]].isna().all(axis=None)
+    assert found.table.loc[["e_A", "e_P", "debiased", "blended"]].isna().all(axis=None)
 
 
 def test_leave_one_out_overrules_a_wrong_model():
@@ -76,7 +86,8 @@ def test_leave_one_out_overrules_a_wrong_model():
     bend = np.linspace(-1, 1, 12)[:, None]
     X = (y + rng.normal(size=100))[:, None, None] * bend + 0.1 * rng.normal(size=(100, 12, 1))
     found = estimate_error(BCSClassifier(), X, y)
-    assert found.table.loc["debiased", "overall"] < 0.15 and "further apart" in found.reason
+    assert found.table.loc["debiased", "overall"] < 0.15
+    assert abs(found.overall - found.leave_one_out) < 0.03
     assert found.interval[0] < 0.3085 < found.interval[1]
 
 
@@ -104,6 +115,47 @@ def test_samples_with_nothing_to_leave_out_are_refused(subjects):
         estimate_error(BCSClassifier(), *subjects(m=26))
     with pytest.raises(ValueError, match="needs 30 subjects"):
         from_pilot(*subjects(m=25))
+
+
+def test_two_classes_have_clinical_figures(subjects):
+    X, y = subjects(sizes=(25, 15), u=1)
+    classifier = BCSClassifier(priors="equal", shrinkage=0.2)
+    found = estimate_error(classifier, X, y)
+    odds = cross_val_predict(classifier, X, y, cv=LeaveOneOut(), method="decision_function")
+    assert found.auc == pytest.approx(roc_auc_score(y, odds))
+    assert found.sensitivity == pytest.approx((odds[y == 1] > 0).mean())
+    assert found.specificity == pytest.approx((odds[y == 0] < 0).mean())
+    missed = binomtest(int((odds[y == 1] < 0).sum()), 15)
+    assert_allclose(found.per_class_interval[1], missed.proportion_ci())
+    three = estimate_error(classifier, *subjects())
+    assert three.auc is three.sensitivity is three.specificity is None
+
+
+def test_a_pipeline_is_refitted_whole_for_each_subject():
+    """Variables chosen on all the subjects would make this noise look like a signal."""
+    X, y = np.random.default_rng(0).normal(size=(40, 500)), np.repeat(["b", "a"], 20)
+    X[3, 7] = np.nan
+    X = pd.DataFrame(X, index=np.arange(40)[::-1])
+    pipeline = make_pipeline(SimpleImputer(), make_pipeline(SelectKBest(k=8), BCSClassifier()))
+    found = pickle.loads(pickle.dumps(estimate_error(pipeline, X, y)))
+    wrong = cross_val_predict(pipeline, X, y, cv=LeaveOneOut()) != y
+    assert_allclose(found.per_class, [wrong[20:].mean(), wrong[:20].mean()])
+    assert found.method == "leave_one_out" and "Pipeline" in found.reason
+    assert found.table.loc["apparent", "overall"] < found.interval[0] < 0.5 < found.interval[1]
+    assert not hasattr(pipeline[-1][-1], "classes_")
+
+
+def test_a_large_sample_leaves_a_pipeline_in_groups(subjects):
+    X, y = subjects(sizes=(700, 400), u=1)
+    found = estimate_error(make_pipeline(StandardScaler(), BCSClassifier()), X[:, 0], y)
+    assert "20 groups" in found.notes[-1]
+    alone = estimate_error(BCSClassifier(), X, y)
+    assert found.overall == pytest.approx(alone.leave_one_out, abs=0.01)
+
+
+def test_a_pipeline_must_end_in_the_classifier(subjects):
+    with pytest.raises(ValueError, match="ends in PCA"):
+        estimate_error(make_pipeline(PCA()), *subjects())
 
 
 def test_a_pilots_distances_are_unbiased():

@@ -1,4 +1,4 @@
-"""The headline against the actual error of the fitted rule. Run this file to print the table."""
+"""The headline against the actual error of the fitted rule."""
 
 from itertools import product
 
@@ -8,6 +8,8 @@ from scipy.linalg import helmert
 
 from bcs_evaluators import multiclass
 from bcs_symbolic import BCSClassifier, estimate_error
+from bcs_symbolic.validate import estimates
+from bcs_symbolic.validate.populations import POPULATIONS
 
 SIZES = [(20, 20), (30, 10), (14, 13, 13), (20, 12, 8)]
 # Variables, sites, and the share of the squared distance that lies in the contrasts.
@@ -74,7 +76,27 @@ def test_the_leave_one_out_interval_covers_a_shrunk_rule():
     assert study((20, 20), 22, 1, 0, 3, runs=400, shrinkage="auto")[-1] >= 0.92
 
 
-if __name__ == "__main__":
-    print("sizes, m, u, share in contrasts, d2: actual, bias, MSE ratio, coverage")
-    for design in DESIGNS:
-        print(design, "{:.3f} {:+.3f} {:.2f} {:.3f}".format(*study(*design, 1000)), flush=True)
+def check_population(name, n, runs):
+    try:
+        population = POPULATIONS[name]()
+    except ModuleNotFoundError as error:
+        pytest.skip(f"needs {error.name}")
+    found = estimates.study(population, n, runs)
+    assert (abs(found.class_bias) < 0.03 + 2 * found.class_bias_se).all()
+    assert min(found.coverage, *found.class_coverage) >= 0.9 - 2 * np.sqrt(0.09 / runs)
+    assert found.width_ratio < 1
+    return found
+
+
+@pytest.mark.parametrize(("name", "n"), [("one spread doubled", 100), ("t(4)", 200)])
+def test_a_wrong_model_does_little_harm(name, n):
+    """The model alone misses a class by 10 points in the first, and covers 2/3 in the second."""
+    found = check_population(name, n, runs=120)
+    assert abs(found.bias) < 0.012 and found.rmse_ratio < 1.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", POPULATIONS)
+def test_across_populations(name):
+    ratios = [check_population(name, n, runs=150).rmse_ratio for n in estimates.SIZES]
+    assert np.mean(ratios) < 1

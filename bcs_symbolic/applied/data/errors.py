@@ -1,26 +1,29 @@
 """One honest figure for a trained rule's error, and the table of estimates behind it."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import beta
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from bcs_symbolic.applied.data import model_based, resampling
 from bcs_symbolic.applied.data.classifier import BCSClassifier
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import sample_gram, squared_distances
+from bcs_symbolic.applied.data.model_based import Estimate
 from bcs_symbolic.applied.data.rule import Codes, Rule, Sample
 from bcs_symbolic.applied.planning.bayes import MAX_CLASSES, bayes_errors
 
-ROWS = ("apparent", "plugin", "e_A", "e_P", "leave_one_out", "bootstrap", "debiased")
-# The binomial tail in which leave-one-out overrules the model. The two estimates share most of
-# their noise, so a true model is overruled far less often than this.
-_SURPRISE = 0.05
+ROWS = ("apparent", "plugin", "e_A", "e_P", "leave_one_out", "bootstrap", "debiased", "blended")
+# How far the model may move the held-out estimate, in standard errors. However wrong it is, it
+# then adds about a sixteenth of the variance to the mean squared error, at most.
+_PULL = 0.25
 
 _Rows = tuple[dict[str, Floats], list[str]]
 
@@ -34,7 +37,7 @@ class ErrorEstimate:
     overall, per_class
         The headline figure. `overall` weights the classes by the rule's priors.
     interval
-        Holds the trained rule's actual overall error 95% of the time.
+        A 95% interval for the trained rule's actual overall error.
     per_class_interval
         The same for each class's error, (classes, 2).
     sensitivity, specificity, auc
@@ -45,7 +48,7 @@ class ErrorEstimate:
         Each subject's log posteriors, up to a constant, under the rule trained on the others,
         (subjects, classes), NaN where that rule is singular; and its own position in `classes`.
     method, reason
-        The row of `table` that gave the headline, "debiased" or "leave_one_out", and why.
+        The row of `table` that gave the headline, "blended" or "leave_one_out", and why.
     leave_one_out
         That estimate of the overall error, whichever gave the headline.
     table, notes
@@ -61,9 +64,11 @@ class ErrorEstimate:
     classes: NDArray
     priors: Floats
     per_class_interval: Floats
+    auc: float | None
     held_out_scores: Floats = field(repr=False)
     codes: Codes = field(repr=False)
-    _all_rows: Callable[[], _Rows] = field(repr=False)
+    _known_rows: dict[str, Floats] = field(repr=False)
+    _other_rows: Callable[[], _Rows] = field(repr=False)
 
     @property
     def sensitivity(self) -> float | None:
@@ -73,13 +78,15 @@ class ErrorEstimate:
     def specificity(self) -> float | None:
         return float(1 - self.per_class[0]) if len(self.classes) == 2 else None
 
-    @property
-    def auc(self) -> float | None:
-        return resampling.auc(self.held_out_scores, self.codes) if len(self.classes) == 2 else None
-
     @cached_property
     def _rows(self) -> _Rows:
-        return self._all_rows()
+        rows, notes = self._other_rows()
+        if lost := np.isnan(self.held_out_scores[:, 0]).sum():
+            notes = [
+                *notes,
+                f"Leave-one-out counts {lost} as wrong: without them the fit is singular.",
+            ]
+        return rows | self._known_rows, notes
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -97,77 +104,128 @@ def train(classifier: BCSClassifier, X: ArrayLike, y: ArrayLike) -> tuple[NDArra
     """The classes, sample and rule of a fitted copy of the classifier."""
     if not isinstance(classifier, BCSClassifier):
         raise ValueError(f"classifier must be an instance, BCSClassifier(...), got {classifier!r}")
-    copy = clone(classifier)
-    sample = copy._train(X, y)
-    return copy.classes_, sample, copy._rule
+    fitted = clone(classifier)
+    sample = fitted._train(X, y)
+    return fitted.classes_, sample, fitted._rule
 
 
-def estimate_error(classifier: BCSClassifier, X: ArrayLike, y: ArrayLike) -> ErrorEstimate:
+def estimate_error(
+    classifier: BCSClassifier | Pipeline, X: ArrayLike, y: ArrayLike
+) -> ErrorEstimate:
     """Estimate how often the classifier, trained on X and y, will misclassify new subjects.
 
     Only the classifier's settings are read, so it may be fitted or not. The result is the same
-    on every call.
+    on every call. A Pipeline that ends in the classifier gets held-out estimates, with every step
+    refitted; its random steps, if any, need their own seeds.
     """
+    if isinstance(classifier, Pipeline):
+        return _of_pipeline(classifier, X, y)
     classes, sample, rule = train(classifier, X, y)
-    _check_spare_subjects(classes, sample, rule)
+    _check_spare_subjects(classes, rule)
     scores = resampling.held_out_scores(sample, rule)
-    rows = {"leave_one_out": resampling.class_errors(scores, sample.codes)}
-    held_out = float(rule.priors @ rows["leave_one_out"])
-    method, interval = "leave_one_out", resampling.held_out_interval(held_out, rule)
-    if not (reason := model_based.obstacle(rule)):
-        rows["debiased"], model_interval = model_based.debiased(rule)
-        modelled = float(rule.priors @ rows["debiased"])
-        figures = f"the model gives {modelled:.1%} and leave-one-out {held_out:.1%}"
-        if _disagree(modelled, held_out, rule):
-            reason = f"{figures}, further apart than noise explains"
-        else:
-            method, interval, reason = "debiased", model_interval, f"{figures}, within noise"
-    others = partial(_all_rows, sample, rule, rows, int(np.isnan(scores[:, 0]).sum()))
-    overall, per_class = float(rule.priors @ rows[method]), rows[method].copy()
-    priors = rule.priors.copy()
-    limits = resampling.class_intervals(per_class, rule.sizes)
-    return ErrorEstimate(
-        overall,
-        per_class,
-        interval,
-        method,
-        reason,
-        held_out,
-        classes,
-        priors,
-        limits,
-        scores,
-        sample.codes,
-        others,
-    )
+    held_out = _HeldOut(classes, sample.codes, rule, scores, sample.priors is None)
+    return held_out.estimate(model_based.obstacle(rule), partial(_further_rows, sample, rule))
 
 
-def _check_spare_subjects(classes: NDArray, sample: Sample, rule: Rule) -> None:
-    (n, _, m), k = sample.parts[0].shape, len(classes)
+def _of_pipeline(pipeline: Pipeline, X: ArrayLike, y: ArrayLike) -> ErrorEstimate:
+    if not isinstance(last := _last_step(pipeline), BCSClassifier):
+        raise ValueError(f"the Pipeline must end in a BCSClassifier, but ends in {last!r}")
+    fitted = clone(pipeline).fit(X, y)
+    classes, codes = np.unique(np.ravel(y), return_inverse=True)
+    rule = _last_step(fitted)._rule
+    _check_spare_subjects(classes, rule)
+    scores = resampling.pipeline_scores(pipeline, X, np.ravel(y), codes)
+    reason = "the formulas do not cover a Pipeline's other steps"
+    notes = [f"Only the apparent and held-out errors: {reason}."]
+    if (folds := resampling.pipeline_folds(len(codes))) < len(codes):
+        notes.append(f"At this size the subjects are left out in {folds} groups, not one by one.")
+    rows = {"apparent": resampling.class_errors(fitted.predict_log_proba(X), codes)}
+    held_out = _HeldOut(classes, codes, rule, scores, last.priors is None and folds == len(codes))
+    return held_out.estimate(reason, partial(copy, (rows, notes)))
+
+
+def _last_step(step: Any) -> Any:
+    return _last_step(step[-1]) if isinstance(step, Pipeline) and len(step) else step
+
+
+def _check_spare_subjects(classes: NDArray, rule: Rule) -> None:
+    block = rule.blocks[0]
+    n, (k, _, m) = rule.sizes.sum(), block.means.shape
     if rule.sizes.min() < 2:
         label = classes.tolist()[rule.sizes.argmin()]
         raise ValueError(f"class {label!r} has one subject; estimating its error takes two")
-    if sample.shrinkage == 0 and n - 1 - k < m:
+    if not block.shrinkage and n - 1 - k < m:
         raise ValueError(
             f"{n} subjects in {k} classes only just fit {m} variables, and none can be left out "
             "to test the rule; use shrinkage or fewer variables"
         )
 
 
-def _disagree(modelled: float, held_out: float, rule: Rule) -> bool:
-    """Whether so many mistakes, or so few, would be surprising at the model's error rate."""
-    # Without a signal leave-one-out can run far above chance, which says nothing of the model.
-    modelled, held_out = np.minimum([modelled, held_out], 1 - rule.priors.max())
-    trials = resampling.effective_size(rule)
-    wrong, right = held_out * trials, (1 - held_out) * trials
-    too_many = wrong > 0 and beta.cdf(modelled, wrong, right + 1) < _SURPRISE
-    too_few = right > 0 and beta.sf(modelled, wrong + 1, right) < _SURPRISE
-    # One mistake is no evidence, however small the model's rate.
-    return bool((too_many and wrong > 1.5) or too_few)
+class _HeldOut(NamedTuple):
+    """A trained rule, and its subjects' scores under the rules trained without them."""
+
+    classes: NDArray
+    codes: Codes
+    rule: Rule
+    scores: Floats
+    priors_move: bool  # leaving a subject out lowered the prior of its own class
+
+    def estimate(self, obstacle: str | None, other_rows: Callable[[], _Rows]) -> ErrorEstimate:
+        classes, codes, rule, scores, priors_move = self
+        # The rule that is being judged has the whole sample's priors.
+        restored = scores + priors_move * np.diag(np.log(rule.sizes / (rule.sizes - 1)))[codes]
+        rows = {"leave_one_out": resampling.class_errors(scores, codes)}
+        counted = float(rule.priors @ rows["leave_one_out"])
+        if obstacle:
+            method, reason = "leave_one_out", obstacle
+            interval = resampling.held_out_interval(counted, rule)
+        else:
+            model = model_based.debiased(rule)
+            blend, reason = _blend(resampling.smoothed_errors(restored, codes), model, rule)
+            method, interval = "blended", blend.interval
+            rows |= {"debiased": model.per_class, "blended": blend.per_class}
+        return ErrorEstimate(
+            overall=float(rule.priors @ rows[method]),
+            per_class=rows[method].copy(),
+            interval=interval,
+            method=method,
+            reason=reason,
+            leave_one_out=counted,
+            classes=classes,
+            priors=rule.priors.copy(),
+            per_class_interval=resampling.class_intervals(rows[method], rule.sizes),
+            auc=resampling.auc(restored, codes) if len(classes) == 2 else None,
+            held_out_scores=scores,
+            codes=codes,
+            _known_rows=rows,
+            _other_rows=other_rows,
+        )
 
 
-def _all_rows(sample: Sample, rule: Rule, known: dict[str, Floats], singular: int) -> _Rows:
-    rows, notes = dict(known), []
+def _blend(errors: Floats, model: Estimate, rule: Rule) -> tuple[Estimate, str]:
+    """The mean of the held-out and the model's figures, with less of the model if they differ.
+
+    The model cannot tell which class bears the errors, so it moves them all alike.
+    """
+    held_out, modelled = float(rule.priors @ errors), float(rule.priors @ model.per_class)
+    middle, gap = (held_out + modelled) / 2, modelled - held_out
+    reach = _PULL * np.sqrt(middle * (1 - middle) / resampling.effective_size(rule))
+    weight = 0.5 if abs(gap) <= 2 * reach else reach / abs(gap)
+    overall = held_out + weight * gap
+    both = [resampling.held_out_interval(held_out, rule), model.interval]
+    low, high = (np.array([1 - weight, weight]) @ both).tolist()
+    # The overall error is linear in a common shift, between those that take a class to 0 or 1.
+    shifts = np.sort(np.r_[-errors, 1 - errors])
+    shift = np.interp(overall, (errors + shifts[:, None]).clip(0, 1) @ rule.priors, shifts)
+    reason = (
+        f"the held-out scores give {held_out:.1%}, and the model, "
+        f"with a weight of {weight:.2f}, gives {modelled:.1%}"
+    )
+    return Estimate((errors + shift).clip(0, 1), (low, high)), reason
+
+
+def _further_rows(sample: Sample, rule: Rule) -> _Rows:
+    rows, notes = {}, []
     apparent = rows["apparent"] = resampling.class_errors(rule.scores(sample.parts), sample.codes)
     if len(rule.sizes) <= MAX_CLASSES:
         rows["plugin"] = bayes_errors(squared_distances(sample_gram(rule)).clip(0), rule.priors)
@@ -187,8 +245,6 @@ def _all_rows(sample: Sample, rule: Rule, known: dict[str, Floats], singular: in
             notes.append("With this many variables the bootstrap is optimistic too.")
     if lost := resampling.BOOTSTRAPS - len(optimism):
         notes.append(f"{lost} of {resampling.BOOTSTRAPS} bootstrap resamples were singular.")
-    if singular:
-        notes.append(f"Leave-one-out counts {singular} as wrong: without them the fit is singular.")
     if sample.shrinkage != 0 and not resampling.can_refit(sample):
         notes.append("At this size leave-one-out keeps the whole sample's shrinkage.")
     return rows, notes

@@ -25,6 +25,7 @@ TITLES = {
     "leave_one_out": "leave-one-out",
     "bootstrap": "bootstrap",
     "debiased": "de-biased",
+    "blended": "blended",
 }
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

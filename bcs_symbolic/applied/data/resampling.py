@@ -3,8 +3,12 @@
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv, ndtr, ndtri
-from scipy.stats import mannwhitneyu, norm
+from scipy.stats import mannwhitneyu, median_abs_deviation, norm
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
 from bcs_symbolic.applied.data.covariance import Floats, SingularError, batches
 from bcs_symbolic.applied.data.rule import Block, Codes, Rule, Sample
@@ -13,6 +17,7 @@ BOOTSTRAPS = 100
 # Shrunken rules are refitted up to this many subjects and multiplications: a few seconds.
 _REFIT_SUBJECTS, _REFIT_WORK = 1000, 2e10
 _ALWAYS_REFIT = 300  # with fewer subjects and many variables, the short cut is optimistic
+_FOLDS = 20  # for a Pipeline with more subjects than are refitted one by one
 _SINGULAR = 1e10  # an update that inflates the precision this much has lost a dimension
 
 
@@ -22,11 +27,32 @@ def class_errors(scores: Floats, codes: Codes) -> Floats:
     return np.bincount(codes, wrong) / np.bincount(codes)
 
 
+def smoothed_errors(scores: Floats, codes: Codes) -> Floats:
+    """Each class's error from a kernel estimate of its margins, which is steadier than a count.
+
+    The bandwidth, (4 / n)^(1/3) robust standard deviations, is the best for a normal distribution
+    function. The margins are drawn in by as much as the kernel spreads them.
+    """
+    own = codes[:, None] == np.arange(scores.shape[1])
+    margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+    errors = class_errors(scores, codes)
+    for code, members in enumerate(own.T):
+        found = margins[members & ~np.isnan(margins)]
+        if len(found) and (spread := median_abs_deviation(found, scale="normal")):
+            width, centre = (4 / len(found)) ** (1 / 3), np.median(found)
+            right = ndtr((found + centre * (np.hypot(1, width) - 1)) / (width * spread))
+            errors[code] = 1 - right.sum() / members.sum()
+    return errors
+
+
 def class_intervals(errors: Floats, sizes: Codes) -> Floats:
-    """Jeffreys' 95% limits for each class's error, (classes, 2)."""
-    wrong, right = (errors * sizes)[:, None], ((1 - errors) * sizes)[:, None]
-    low, high = betaincinv(wrong + 0.5, right + 0.5, [0.025, 0.975]).T
-    return np.c_[np.minimum(low, errors), np.maximum(high, errors)]
+    """Clopper and Pearson's 95% limits for each class's error, (classes, 2).
+
+    Their slack makes up for the correlation between held-out mistakes.
+    """
+    counts = np.array([errors, 1 - errors]) * sizes
+    low, high = np.nan_to_num(betaincinv(counts, counts[::-1] + 1, 0.025))
+    return np.c_[low, 1 - high]
 
 
 def auc(scores: Floats, codes: Codes) -> float:
@@ -66,6 +92,22 @@ def _by_refitting(sample: Sample, k: int) -> Floats:
     for i in subjects:
         with suppress(SingularError):
             scores[i] = sample.take(subjects != i).fit().scores(sample.take(subjects == i).parts)[0]
+    return scores
+
+
+def pipeline_folds(n: int) -> int:
+    return n if n <= _REFIT_SUBJECTS else _FOLDS
+
+
+def pipeline_scores(pipeline: Pipeline, X: ArrayLike, y: NDArray, codes: Codes) -> Floats:
+    """Held-out scores with every step refitted, since any of them may learn from a subject."""
+    folds = codes.argsort(kind="stable").argsort() % pipeline_folds(len(codes))
+    scores = np.full((len(codes), codes.max() + 1), np.nan)
+    for fold in range(folds.max() + 1):
+        kept, out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        with suppress(SingularError):
+            fitted = clone(pipeline).fit(_safe_indexing(X, kept), y[kept])
+            scores[out] = fitted.predict_log_proba(_safe_indexing(X, out))
     return scores
 
 
