@@ -44,10 +44,22 @@ def _freeing(function: Callable) -> Callable:
 
 def _in_blocks(function: Callable, columns: list[np.ndarray], block: int) -> np.ndarray:
     np.empty(2**21)
-    result = np.empty(_SIZE)
-    for start in range(0, _SIZE, block):
-        result[start : start + block] = function(*(x[start : start + block] for x in columns))
-    return result
+    starts = range(0, len(columns[0]), block)
+    return np.concatenate([function(*(x[i : i + block] for x in columns)) for i in starts], axis=-1)
+
+
+def at_its_best(plain: Callable, columns: list[np.ndarray]) -> Callable:
+    """A call of a lambdified function in its fastest arrangement, judged on the first designs."""
+    ways = [
+        (f, block)
+        for f in (plain, _freeing(plain))
+        for block in (2_000, 4_000, 8_000, 16_000, 32_000)
+    ]
+    first = [x[:96_000] for x in columns]
+    function, block = min(
+        ways, key=lambda way: best_time(partial(_in_blocks, way[0], first, way[1]), 1)
+    )
+    return partial(_in_blocks, function, columns, block)
 
 
 def run() -> Iterator[Row]:
@@ -62,13 +74,8 @@ def run() -> Iterator[Row]:
         ours = evaluator(formula, symbols)
         note = f"{_SIZE:,} designs; compiled in {time.perf_counter() - start:.1f} s"
         plain = sp.lambdify(symbols, formula, "scipy", cse=True, docstring_limit=0)
-        peers = [
-            partial(_in_blocks, function, [*values.values()], block)
-            for function in (plain, _freeing(plain))
-            for block in (2_000, 4_000, 8_000, 16_000, 32_000)
-        ]
-        np.testing.assert_allclose(ours(**values), peers[0](), rtol=1e-6, atol=1e-9)
-        best = min(peers, key=lambda peer: best_time(peer, 1))
+        best = at_its_best(plain, [*values.values()])
+        np.testing.assert_allclose(ours(**values), best(), rtol=1e-6, atol=1e-9)
         times = best_time(partial(ours, **values)), best_time(best)
         yield Row(task, times[0], "`lambdify` in blocks", times[1], 2, note)
     yield from _shapes(evaluator(_formulas()["The expected error through order 2"]))

@@ -1,9 +1,11 @@
 """Two-class evaluators
 
 The peer is `sympy.lambdify(cse=True)` of the same expression, with SciPy's `ndtr` for Φ and no
-input checks. The number after a task counts designs. They are random, with every argument a float64
-array. The floor is one `ndtr`, one `exp` and one `sqrt` per design. `epmc(order=0)` and
-`roy_pavlenko_limit` are so short that the floor and the input checks leave no room for the targets.
+input checks, at its best as under "Compiled expressions". No compiler is among the peers. The number
+after a task counts designs. They are random, with every argument a float64 array, and the default
+`epmc` gets classes large enough for the series. The floor is one `ndtr`, one `exp` and one `sqrt` per
+design. `epmc(order=0)` and `roy_pavlenko_limit` are so short that the floor and the input checks
+leave no room for the targets.
 """
 
 import tracemalloc
@@ -20,6 +22,7 @@ from bcs_evaluators import ExpansionWarning, multiclass, published, two_level
 from bcs_symbolic.notation import two_level as notation
 from bcs_symbolic.papers.roy_pavlenko import formulas
 from bcs_symbolic.theory.two_level import moments, series
+from benchmarks.evaluator import at_its_best
 from benchmarks.timing import Row, best_time
 
 SYMBOLS = {
@@ -37,7 +40,7 @@ DERIVED = [*PRINTED[:-1], "d2_mean", "d2_contrast"]
 
 def designs(size: int, names: list[str]) -> dict:
     rng = np.random.default_rng(0)
-    ranges = {"n_variables": (2, 30), "n_sites": (2, 20), "n1": (25, 200), "n2": (25, 200)}
+    ranges = {"n_variables": (2, 30), "n_sites": (2, 20), "n1": (80, 300), "n2": (80, 300)}
     drawn = {
         name: 1.0 * rng.integers(*ranges[name], size) if name in ranges else rng.uniform(1, 6, size)
         for name in names
@@ -49,7 +52,13 @@ def lambdified(expression: sp.Expr, names: list[str]) -> Callable:
     one_direction = {notation.contrast_signal(j): notation.d2_contrast**j for j in range(2, 5)}
     expression = expression.xreplace(one_direction | {notation.log_odds: 0})
     normal = {"Phi": ndtr, "phi": lambda x: np.exp(-0.5 * x * x) * (2 * np.pi) ** -0.5}
-    return sp.lambdify([SYMBOLS[name] for name in names], expression, [normal, "numpy"], cse=True)
+    return sp.lambdify(
+        [SYMBOLS[name] for name in names],
+        expression,
+        [normal, "numpy"],
+        cse=True,
+        docstring_limit=0,
+    )
 
 
 def run() -> Iterator[Row]:
@@ -68,7 +77,9 @@ def run() -> Iterator[Row]:
         peer = lambdified(formulas.in_design(expression), names)
         for size, target in [(10**6, 3), (1000, None), (1, 0.5)]:
             design = designs(size, names)
-            times = best_time(partial(ours, **design)), best_time(partial(peer, *design.values()))
+            columns = [*design.values()]
+            best = at_its_best(peer, columns) if size > 1000 else partial(peer, *columns)
+            times = best_time(partial(ours, **design)), best_time(best)
             yield Row(f"`{name}`, {size:,}", times[0], "lambdify", times[1], target)
         if name == "epmc(order=3)":
             ours_time = best_time(partial(two_level.epmc, **design))

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from .asymptotics import laurent, scaled_terms
-from .diagrams import Diagram, check_size, join, places
+from .diagrams import Diagram, Terms, check_size, join, places
 from .folding import Folded, Folding, multiplied, total
 from .grading import Regime
 from .integrate import pairing
@@ -139,7 +139,8 @@ class Statistics:
                     yield diagram, a * c if b is None else a * b * c
 
     def _new_paired(self, left: Diagram, right: Diagram | None) -> Folded:
-        both, terms = left + (right or ()), Counter()
+        both = left + (right or ())
+        terms: Terms = defaultdict(int)
         for letters, pair in self._pairings:
             for a, b in combinations(places(both, letters), 2):
                 if right is None or a[0] < len(left) <= b[0]:

@@ -175,7 +175,8 @@ class Expansion:
 
     def _monomials(self, term: sp.Expr) -> Iterator[tuple[Orders, sp.Expr]]:
         field = Field(dict.fromkeys([*self._fluctuations, *atoms_of(term)]))
-        ratio, count, parts = field.read(term), len(self._fluctuations), defaultdict(dict)
+        ratio, count = field.read(term), len(self._fluctuations)
+        parts: dict[Orders, dict] = defaultdict(dict)
         for powers, number in ratio.numerator.terms():
             parts[tuple(map(int, powers[:count]))][(0,) * count + powers[count:]] = number
         for orders, part in parts.items():

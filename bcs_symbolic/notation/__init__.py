@@ -111,6 +111,7 @@ LATEX_NAMES = (
         "gram": r"\Gamma",
         "g_c": "g_{-1}",
         "q_c": "q_{-1}",
+        "q0_c": "q_{0,-1}",
     }
     | {f"c{j}": rf"\tau_{j}" for j in range(2, 9)}
     | {f"dF{order}": "F" for order in range(1, 9)}

@@ -179,8 +179,8 @@ def sampled(
     product = (alone[:, 0] ** copies[:, None]).prod(axis=0)
     slopes = np.nan_to_num(copies[:, None] * product / alone[:, 0])
     # The interaction is of second order, and needs the transform to be alive.
-    live = np.flatnonzero(np.minimum(abs(1 - product) ** 2, abs(product)) > math.exp(-digits - 1))
-    live = slice(live.min(initial=len(product) - 1), live.max(initial=0) + 1)
+    alive = np.flatnonzero(np.minimum(abs(1 - product) ** 2, abs(product)) > math.exp(-digits - 1))
+    live = slice(alive.min(initial=len(product) - 1), alive.max(initial=0) + 1)
     rng, groups = np.random.default_rng(0), np.zeros((GROUPS, len(ray.h)), complex)
     most = 2**21 // max(len(d2) * len(ray.h), int(m) ** 2)
     size = 2 ** int(math.log2(max(2, min(points, most, 2**14) // GROUPS)))

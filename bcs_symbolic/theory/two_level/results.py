@@ -122,16 +122,19 @@ def _transform() -> list[Equation]:
     ]
 
 
-_SUMS = r"$\tau_j$ sums the $j$-th powers of the eigenvalues of the contrasts' signal."
+_SUMS = (
+    r"With $\delta$ the whitened $m \times (u - 1)$ difference of the means in the contrasts, "
+    r"$\tau_j = \mathrm{tr}(\delta\delta^T)^j$."
+)
 
 _RESULTS = {
     "theorem": Result(
         "The expected error to first order",
-        r"Population 1 has $n_1$ subjects and population 2 has $n_2$, with $m$ variables at $u$ "
-        r"sites and $\lambda = \log(\pi_1/\pi_2)$. Their squared distance is $D_1^2$ between the "
-        r"site averages, and $D_{-1}^2$ in the contrasts. " + _SUMS + " As $n_1$, $n_2$ and $m$ "
-        "grow together, the expected error for population 1 is this, with a remainder of "
-        "$O(n^{-2})$.",
+        r"The populations have $n_1$ and $n_2$ subjects, with $m$ variables at $u$ sites, and "
+        r"$\lambda$ is the log of their prior odds. Their squared distance is $D_1^2$ between the "
+        rf"site averages, and $D_{{-1}}^2$ in the contrasts. {_SUMS} As $n_1$, $n_2$ and $m$ grow "
+        "together with $u$ fixed, the expected error for population 1 is this, with a remainder "
+        "of $O(n^{-2})$.",
         partial(written.epmc, 1),
     ),
     "helmert-blocks": Result(
@@ -211,7 +214,7 @@ _RESULTS = {
     **{
         f"cumulants-{k}": Result(
             f"One block's coefficients of order {k}",
-            "With $q = rn - m$, $g = rn/q$, $v = 1/n$, $b = (n_1 - n_2)/n$ and "
+            "With $q_0 = rn - m$, $g = rn/q_0$, $v = 1/n$, $b = (n_1 - n_2)/n$ and "
             "$s^2 = 1/n_1 + 1/n_2$.",
             partial(_cumulants, k),
         )

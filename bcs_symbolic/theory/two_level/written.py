@@ -10,17 +10,17 @@ from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation import two_level as notation
-from bcs_symbolic.notation.two_level import m, n1, n2, q, r, signal
+from bcs_symbolic.notation.two_level import m, n1, n2, q, q0, r, signal
 from bcs_symbolic.theory.results import Equation, definition
 
 from . import moments, series
 from .structure import blocks
 
-n, g, g_c, q_c = sp.symbols("n g g_c q_c", positive=True)
+n, g, g_c, q_c, q0_c = sp.symbols("n g g_c q_c q0_c", positive=True)
 TOTAL = definition(n, notation.n)
 
-# The gain g and the spare degrees of freedom q of the mean block, and of the contrasts.
-_LETTERS = (g, q), (g_c, q_c)
+# The generic block's g, q and q0, as written for the mean block and for the contrasts.
+_LETTERS: tuple[dict[sp.Symbol, sp.Symbol], ...] = {g: g, q: q, q0: q0}, {g: g_c, q: q_c, q0: q0_c}
 
 
 def with_total(expression: sp.Expr) -> sp.Expr:
@@ -29,9 +29,9 @@ def with_total(expression: sp.Expr) -> sp.Expr:
 
 @cache
 def block_term(order: int, power: int, columns: sp.Expr = r) -> sp.Expr:
-    """One block's coefficient, in q = rn - m and g = rn / q, with a factor of g in every term."""
+    """One block's coefficient, in q0 = rn - m and g = rn / q0, with a factor of g in every term."""
     term = series.shortened(series.block_terms(order)[power])
-    factored = normal_form(term.xreplace({series.y: g - 1, series.e: 1 / q, r: columns}))
+    factored = normal_form(term.xreplace({series.y: g - 1, series.e: 1 / q0, r: columns}))
     gain, rest = factored.as_independent(sp.Add, as_Add=False)
     parts: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     common = g ** sp.degree(gain.as_numer_denom()[0], g)
@@ -41,9 +41,9 @@ def block_term(order: int, power: int, columns: sp.Expr = r) -> sp.Expr:
         parts[monomial] += number * polynomial
 
     def tidy(monomial: sp.Expr, polynomial: sp.Expr) -> sp.Expr:
-        # A term that grows with q holds the dimension, which is (g - 1) q.
-        grows = sp.degree(monomial.as_numer_denom()[0], q)
-        return monomial * (m / q) ** grows * sp.factor(polynomial / (g - 1) ** grows)
+        # A term that grows with q0 holds the dimension, which is (g - 1) q0.
+        grows = sp.degree(monomial.as_numer_denom()[0], q0)
+        return monomial * (m / q0) ** grows * sp.factor(polynomial / (g - 1) ** grows)
 
     return sp.Mul(common, *sp.Add(*(tidy(*part) for part in parts.items())).primitive())
 
@@ -54,7 +54,7 @@ def _over_blocks(generic: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     for block, letters in zip(blocks(), _LETTERS, strict=True):
         signals = {signal(j): block.signal(j) for j in range(1, 5)}
         share = generic(block.columns if block.columns == 1 else r)
-        shares.append(share.xreplace({r: block.columns, g: letters[0], q: letters[1]} | signals))
+        shares.append(share.xreplace({r: block.columns} | letters | signals))
     return sp.Add(*shares)
 
 
@@ -84,9 +84,9 @@ def epmc(order: int) -> list[Equation]:
     else:
         mean, half_variance = cumulants.values()
         value, parts = Phi(-1 / sp.sqrt(2 * half_variance) * (notation.log_odds + mean)), []
-    for block, (gain, spare) in zip(blocks(), _LETTERS, strict=True):
-        parts += [definition(gain, block.columns * n / spare)]
-        parts += [definition(spare, block.columns * n - m)]
+    for block, own in zip(blocks(), _LETTERS, strict=True):
+        parts += [definition(own[g], block.columns * n / own[q0])]
+        parts += [definition(own[q0], block.columns * n - m)]
     parts += [definition(x, with_total(series.VARIABLES[x])) for x in (series.b, series.v)]
     parts += [definition(series.s2, 1 / n1 + 1 / n2), TOTAL]
     return [Equation("EPMC", r"\mathrm{EPMC}", value), *parts]
@@ -99,4 +99,4 @@ def total_moment(moment: moments.Moment) -> sp.Expr:
 def spare_df() -> list[Equation]:
     """The q of each block in the exact moments."""
     pairs = zip(blocks(), _LETTERS, strict=True)
-    return [definition(spare, with_total(block.df) - m) for block, (_, spare) in pairs]
+    return [definition(own[q], with_total(block.df) - m) for block, own in pairs]
