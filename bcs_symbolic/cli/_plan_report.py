@@ -1,17 +1,22 @@
 """The report of `plan`, as tables."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
+from bcs_symbolic.cli._reading import as_options
 from bcs_symbolic.cli._tables import table
 
 _SOURCES = {"series": "the series", "integral": "the law of the score", "simulate": "simulation"}
 
 
 def show(report: dict[str, Any]) -> None:
-    console = Console(highlight=False, markup=False)
+    console = Console(highlight=False, markup=False, emoji=False)
+    if pilot := report["pilot"]:
+        for line in _pilot(report, pilot):
+            console.print(line)
     if report["options"]:
         console.print(_options(report), "")
     counts = [
@@ -27,7 +32,47 @@ def show(report: dict[str, Any]) -> None:
     console.print(f"Expected errors are from {source}, within {report['uncertainty']:.4f}.")
     if report["target_chance"] is not None:
         chance = report["target_chance"]
-        console.print(f"The trained rule meets the target with chance {chance:.3f}.")
+        both = ", allowing for the pilot's own noise" * bool(pilot)
+        console.print(f"The trained rule meets the target with chance {chance:.3f}{both}.")
+    if pilot:
+        for line in _ranges(report, pilot):
+            console.print(line)
+
+
+def _pilot(report: dict[str, Any], pilot: dict[str, Any]) -> Iterator[str]:
+    sizes = zip(report["classes"], pilot["sizes"], strict=True)
+    lines = ["Pilot: " + ", ".join(f"{name} ({size})" for name, size in sizes)]
+    lines += (
+        f"{x.title()} ({len(pilot[x])}): {', '.join(pilot[x])}" for x in ("sites", "variables")
+    )
+    return map(_printable, [*lines, *map(as_options, pilot["notes"]), ""])
+
+
+def _ranges(report: dict[str, Any], pilot: dict[str, Any]) -> Iterator[str]:
+    low, high = sorted(pilot["overall_range"])
+    yield f"Over the pilot's {pilot['range_level']:.0%} range of distances:"
+    yield f"  the expected error of this design is {low:.4f} to {high:.4f}"
+    if pilot["sizes_range"]:
+        ends = (_sum(x) if x else "more than any study" for x in pilot["sizes_range"])
+        yield "  the subjects needed are {} to {}".format(*ends)
+        if report["assurance"] is None:
+            yield "For a size that allows for this, add --assurance 0.9."
+    if report["n_sites"] != pilot["n_sites"] or report["options"]:
+        yield "At other numbers of sites than the pilot's, only the classes' average shift counts."
+    if pilot["contradiction"]:
+        yield _printable(pilot["contradiction"])
+
+
+def _printable(text: str) -> str:
+    if text.isprintable():  # as it is without a pilot, when the data layer may not be installed
+        return text
+    from bcs_symbolic.applied.data.report import printable
+
+    return printable(text)
+
+
+def _sum(sizes: list[int]) -> str:
+    return " + ".join(f"{size:,}" for size in sizes)
 
 
 def _counted(count: int, noun: str) -> str:
@@ -37,7 +82,7 @@ def _counted(count: int, noun: str) -> str:
 def _errors(report: dict[str, Any]) -> Table:
     sizes, target = report["sizes"], report["target"]
     columns = {
-        "Class": [*map(str, range(1, len(sizes) + 1)), "overall"],
+        "Class": [*map(_printable, report["classes"]), "overall"],
         "Subjects": [f"{size:,}" for size in (*sizes, sum(sizes))],
         "Prior": [*(f"{prior:.3g}" for prior in report["priors"]), ""],
         "Expected error": [f"{x:.4f}" for x in (*report["per_class"], report["overall"])],
@@ -53,7 +98,7 @@ def _errors(report: dict[str, Any]) -> Table:
 def _options(report: dict[str, Any]) -> Table:
     rows = []
     for option in report["options"]:
-        sizes = " + ".join(f"{size:,}" for size in option["sizes"])
+        sizes = _sum(option["sizes"])
         mark = "cheapest" * (option["n_sites"] == report["n_sites"])
         rows.append([str(option["n_sites"]), sizes, f"{option['cost']:,.10g}", mark])
     return table(["Sites", "Subjects", "Cost", ""], rows)

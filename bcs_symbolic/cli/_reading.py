@@ -65,6 +65,11 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return reduce(lambda inner, add: add(inner), reversed(_OPTIONS), command)
 
 
+def option_names() -> set[str]:
+    command = click.command()(reading_options(lambda: None))
+    return {parameter.name or "" for parameter in command.params}
+
+
 def check_layout(options: dict[str, Any]) -> None:
     if options["label"] is None:
         raise click.UsageError("give --label, the column of classes")

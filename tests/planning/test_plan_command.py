@@ -21,6 +21,12 @@ def report(options):
     return json.loads(plan(f"{options} --json").stdout)
 
 
+@pytest.mark.parametrize("ratio", ["1.5:1", "0.6:0.4", "1:0.666666666667"])
+def test_an_allocation_need_not_be_whole(ratio):
+    found = report(f"--target 0.25 --allocation {ratio}")
+    assert found == report("--target 0.25 --allocation 3:2")
+
+
 def test_the_table_gives_each_class_and_the_overall_error():
     answer = expected_error(STUDY.design(n_sites=4, sizes=(30, 10)))
     rows = [
@@ -106,7 +112,7 @@ def test_a_missing_matplotlib_is_named(monkeypatch):
         ("--target 0.3 --sites 3 --correlation -0.5", "above -0.5"),
         ("--target 0.3 --sites 3 --correlation nan", "correlation must be real"),
         ("--target 0.3 --varying 0.5", "two sites"),
-        ("--target 0.3 --allocation 1.5:1", "whole number"),
+        ("--target 0.3 --allocation 0:1", "must be positive"),
         ("--target 0.3 --classes 3 --allocation 1:1", "each of the 3 classes"),
         ("--target 0.3 --classes 7", "ordered"),
         ("--target 0.3 --priors 0:0", "positive"),

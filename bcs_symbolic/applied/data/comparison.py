@@ -108,7 +108,7 @@ class Comparison(NamedTuple):
 
 def compare(data: Dataset, *, priors: str | None = None, rule: str | None = None) -> Comparison:
     """Estimate every rule's error, and choose `rule` or else the one with the lowest."""
-    _check_classes(data)
+    check_classes(data)
     kinds = ["free", "constant", "flat"]
     if len(data.sites) == 1:  # the three rules coincide
         kinds = ["constant" if data.replicates > 1 else "free"]
@@ -140,7 +140,7 @@ def compare(data: Dataset, *, priors: str | None = None, rule: str | None = None
     return Comparison(data, estimates, refusals, candidates[name], ranked, correction)
 
 
-def _check_classes(data: Dataset) -> None:
+def check_classes(data: Dataset) -> None:
     sizes = Counter(data.labels)
     if len(sizes) == 1:
         raise ValueError(f"all subjects are in one class, {listed(sizes)}; `label` needs two")

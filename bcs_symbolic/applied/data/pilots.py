@@ -2,19 +2,27 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import binom
 
 from bcs_symbolic.applied.data.classifier import BCSClassifier
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import Signal, sample_gram, squared_distances
-from bcs_symbolic.applied.data.errors import train
-from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.applied.data.errors import estimate_error, train
+from bcs_symbolic.applied.data.pilot_evidence import PilotEvidence
+from bcs_symbolic.applied.data.rule import split
+from bcs_symbolic.applied.planning.design import Design, estimated
+from bcs_symbolic.applied.planning.expected import expected_error
+
+_FALSE_ALARMS = 0.05
 
 
 class Pilot(NamedTuple):
     """A pilot's design and its squared distances, (k, k), with classes in sorted order.
 
-    `unbiased_d2` can be negative. The design has the nearest distances that are possible.
+    `unbiased_d2` can be negative. The design has the nearest distances that are possible, and
+    knows their uncertainty. The planning functions take a pilot in place of its design.
     """
 
     design: Design
@@ -38,4 +46,46 @@ def from_pilot(
             f"and there are {rule.sizes.sum()}; use fewer variables"
         )
     signal = Signal.of(rule)
-    return Pilot(signal.design(), squared_distances(sample_gram(rule)), signal.unbiased_d2())
+    design = estimated(signal.design(), PilotEvidence(signal, *_within(X, y)))
+    return Pilot(design, squared_distances(sample_gram(rule)), signal.unbiased_d2())
+
+
+def contradiction(X: ArrayLike, y: ArrayLike, design: Design, means: str = "free") -> str | None:
+    """How the held-out mistakes of a pilot contradict its `design`, if they do.
+
+    Each class's count, and their total, meets a two-sided binomial test at the model's rate.
+    """
+    held = estimate_error(BCSClassifier(means=means, priors=np.array(design.priors)), X, y)
+    missed = np.isnan(held.held_out_scores[:, 0]) | (held.held_out_scores.argmax(1) != held.codes)
+    sizes, wrong = np.bincount(held.codes), np.bincount(held.codes, missed)
+    rates = expected_error(design).per_class
+    # Without a signal leave-one-out runs far above chance, which says nothing of the model.
+    chance = (1 - np.array(design.priors)) * sizes
+    counts = wrong, np.minimum(wrong, np.maximum(chance, rates * sizes)), rates * sizes, sizes
+    wrong, capped, expected, sizes = (np.append(x, x.sum()) for x in counts)
+    law = binom(sizes, (expected / sizes).clip(0, 1))
+    # One mistake is no evidence, however small the model's rate.
+    tails = np.minimum(law.cdf(wrong), np.where(wrong > 1, law.sf(capped - 1), 1))
+    names = [*(f"class {label!r}" for label in held.classes.tolist()), "all classes"]
+    found = [
+        f"{wrong[j]:.0f} of {sizes[j]} in {names[j]} where it expects {expected[j]:.1f}"
+        for j in np.flatnonzero(2 * len(tails) * tails < _FALSE_ALARMS)
+    ]
+    if not found:
+        return None
+    return (
+        f"The pilot's held-out mistakes contradict the model: {'; '.join(found)}. The classes may "
+        "not be normal with one covariance, so do not rely on this plan."
+    )
+
+
+def _within(X: ArrayLike, y: ArrayLike) -> tuple[int, Floats]:
+    """The number of sites and the estimate of Sigma0 - Sigma1, which may be singular."""
+    values, labels = np.asarray(X, float), np.ravel(y)
+    parts = split(values.reshape(len(values), -1, values.shape[-1]))
+    if len(parts) == 1:
+        return 1, np.zeros(0)
+    groups = [parts[1][labels == label] for label in np.unique(labels)]
+    rows = np.concatenate([group - group.mean(axis=0) for group in groups])
+    n, r, m = rows.shape
+    return r + 1, rows.reshape(-1, m).T @ rows.reshape(-1, m) / ((n - len(groups)) * r)

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,19 @@ RULES = ("free", "constant", "flat")
 _LARGEST_SIGNAL = 1e50  # in standard deviations; its powers must stay within floating point
 
 
+class Evidence(Protocol):
+    """What a pilot says about its population. The designs have the pilot's sizes."""
+
+    def plausible(self, level: float, averaged: bool) -> "Design": ...
+
+    def at_sites(self, n_sites: int) -> "Design": ...
+
+
+class HasDesign(Protocol):
+    @property
+    def design(self) -> "Design": ...
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False, init=False)
 class Design:
     """k normal classes, measured on `n_variables` variables at each of `n_sites` sites.
@@ -27,6 +41,8 @@ class Design:
     coordinates: `mean_signal` is (k, variables) and `contrast_signal` is (k, contrasts, variables).
     Coordinates left out are zero. They are stored relative to the first class, in as few
     coordinates as they need. `sizes` counts training subjects, and `priors=None` means equal.
+
+    A pilot's design also knows how uncertain its distances are, and so do its resized copies.
     """
 
     n_variables: int
@@ -35,6 +51,9 @@ class Design:
     priors: tuple[float, ...]
     mean_signal: Array
     contrast_signal: Array
+    # Not fields: a design that is rebuilt from the numbers above is taken as known.
+    _evidence: ClassVar[Evidence | None] = None
+    _rule: ClassVar[str] = "free"  # the design is the evidence's, `under` this rule
 
     def __init__(
         self,
@@ -148,6 +167,30 @@ class Design:
         vars(resized := copy(self)).update(sizes=tuple(map(int, counts)))
         return resized
 
+    @property
+    def is_estimated(self) -> bool:
+        """Whether the distances come from a pilot."""
+        return self._evidence is not None
+
+    def plausible(self, level: float) -> "Design":
+        """The design whose every distance the true one falls short of with chance `level`.
+
+        So 0.1 and 0.9 span a pilot's 80% range. Known distances stay as they are.
+        """
+        if not 0 < checks.real("level", level, 0) < 1:
+            raise ValueError(f"level must be a chance between 0 and 1, got {level}")
+        if self._evidence is None:
+            return self
+        bound = self._evidence.plausible(float(level), self._rule == "constant")
+        return bound.under(self._rule, self.sizes)
+
+    def with_sites(self, n_sites: int) -> "Design":
+        """A pilot's design at any number of sites. New sites share its classes' average shift."""
+        if self._evidence is None:
+            raise ValueError("only a pilot's design can change its sites; others come from a Study")
+        moved = self._evidence.at_sites(checks.whole("n_sites", n_sites))
+        return moved.under(self._rule, self.sizes)
+
     def rule_dimension(self, rule: str) -> int:
         """The order of the covariance matrix that a rule inverts."""
         if not isinstance(rule, str) or rule not in RULES:
@@ -165,12 +208,13 @@ class Design:
                 f"values, which needs {dimension + self.n_classes} subjects, but the sizes sum to "
                 f"{sum(self.sizes)}"
             )
-        return Design(
+        seen = Design(
             n_variables=dimension,
             sizes=self.sizes if sizes is None else sizes,
             priors=self.priors,
             mean_signal=self._points if rule == "flat" else self.mean_signal,
         )
+        return estimated(seen, self._evidence, rule if self._rule == "free" else self._rule)
 
     @property
     def _points(self) -> Array:
@@ -182,14 +226,21 @@ class Design:
         priors = ", ".join(f"{prior:.3g}" for prior in self.priors)
         return (
             f"Design(n_variables={self.n_variables}, n_sites={self.n_sites}, sizes={self.sizes}, "
-            f"priors=({priors}), d2={span})"
+            f"priors=({priors}), d2={span}{' from a pilot' * self.is_estimated})"
         )
 
 
-def checked_design(design: Design) -> Design:
-    if not isinstance(design, Design):
-        raise ValueError(f"design must be a Design, got {type(design).__name__}")
-    return design
+def estimated(design: Design, evidence: Evidence | None, rule: str = "free") -> Design:
+    vars(marked := copy(design)).update(_evidence=evidence, _rule=rule)
+    return marked
+
+
+def checked_design(design: Design | HasDesign) -> Design:
+    """The design itself, or a pilot's."""
+    found = getattr(design, "design", design)
+    if not isinstance(found, Design):
+        raise ValueError(f"design must be a Design or a Pilot, got {type(design).__name__}")
+    return found
 
 
 def squared_distances(points: Array) -> Array:

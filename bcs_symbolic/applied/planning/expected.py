@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 
 from bcs_evaluators import MAX_CLASSES, ExpansionWarning, multiclass, two_level
-from bcs_symbolic.applied.planning.design import Design, checked_design, squared_distances
+from bcs_symbolic.applied.planning.design import (
+    Design,
+    HasDesign,
+    checked_design,
+    squared_distances,
+)
 from bcs_symbolic.applied.planning.work import working
 from bcs_symbolic.simulate import class_errors
 from bcs_symbolic.simulate.checks import Array
@@ -36,7 +41,11 @@ class ExpectedError:
 
 
 def expected_error(
-    design: Design, rule: str = "free", method: str = "auto", *, n_jobs: int | None = None
+    design: Design | HasDesign,
+    rule: str = "free",
+    method: str = "auto",
+    *,
+    n_jobs: int | None = None,
 ) -> ExpectedError:
     """The error to expect of a rule trained on this design, within 0.001.
 

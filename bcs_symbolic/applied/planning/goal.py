@@ -4,11 +4,16 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
 
 from bcs_symbolic.applied.planning.design import Design
 from bcs_symbolic.applied.planning.work import Work
 from bcs_symbolic.simulate import actual_errors, checks
 from bcs_symbolic.simulate.checks import Array
+
+PILOT_RUNS = 2**12  # the most trained rules at each of a pilot's plausible designs
+_SCORES = np.linspace(-3.2, 3.2, 9)  # the normal scores of those designs' levels
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def assurance_runs(design: Design) -> int:
@@ -42,7 +47,22 @@ class Goal:
         return (errors if len(self.limits) > 1 else (errors @ priors)[..., None]) - self.limits
 
     def trained_excess(self, design: Design, runs: int, work: Work) -> Array:
-        """The largest excess of each of so many simulated rules."""
+        """The largest excess of each of so many simulated rules.
+
+        After a pilot each rule has a population of its own, at a level of `Design.plausible`. A
+        lattice pairs the levels with the ranks of the rules' luck, and the excess of each rank is
+        interpolated between a few simulated levels.
+        """
+        if not design.is_estimated:
+            return self._simulated(design, runs, work)
+        count, points = min(runs, PILOT_RUNS), np.arange(runs) + 0.5
+        table = np.sort([self._simulated(design.plausible(x), count, work) for x in ndtr(_SCORES)])
+        place = np.interp(ndtri(points / runs), _SCORES, range(len(_SCORES)))
+        row, rank = place.astype(int).clip(max=len(table) - 2), (points * _GOLDEN % 1 * count)
+        weaker, stronger = table[[row, row + 1], rank.astype(int)]
+        return weaker + (place - row) * (stronger - weaker)
+
+    def _simulated(self, design: Design, runs: int, work: Work) -> Array:
         errors = actual_errors(**asdict(design), runs=runs, **work)
         return self.excess(errors[:, :-1], design.priors).max(axis=1)
 

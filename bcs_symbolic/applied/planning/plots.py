@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bcs_symbolic.applied.extra import require
 from bcs_symbolic.applied.planning import expected
 from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
-from bcs_symbolic.applied.planning.design import Design, checked_design
+from bcs_symbolic.applied.planning.design import Design, HasDesign, checked_design
 from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work, working
 from bcs_symbolic.simulate.checks import Array
@@ -31,24 +31,30 @@ def new_figure() -> "Figure":
 
 
 def learning_curve(
-    design: Design,
+    design: Design | HasDesign,
     *,
     rule: str = "free",
     target: ArrayLike | None = None,
+    classes: Sequence[str] | None = None,
     n_jobs: int | None = None,
 ) -> "Figure":
-    """Each class's expected error and the overall one, at sizes around the design's."""
-    figure, seen = new_figure(), checked_design(design).under(rule)
+    """Each class's expected error and the overall one, at sizes around the design's.
+
+    `classes` names them in the legend, in place of their numbers.
+    """
+    design = checked_design(design)
+    figure, seen = new_figure(), design.under(rule)
     limits = [] if target is None else Goal.read(target, None, design.n_classes).limits.tolist()
     sizes = _sizes_around(seen, 40)
     with working(n_jobs) as work:
         errors = _sketch(design, rule, sizes, work)
     axes, totals = figure.subplots(), sizes.sum(axis=1)
     axes.plot(totals, errors @ design.priors, color="black", linewidth=2.5, label="overall")
-    for index, column in enumerate(errors.T):
+    names = range(1, design.n_classes + 1) if classes is None else classes
+    for index, (name, column) in enumerate(zip(names, errors.T, strict=True)):
         # Staggered marks keep apart classes whose curves coincide.
         marks = {"marker": "o", "markersize": 4, "markevery": (index, design.n_classes)}
-        axes.plot(totals, column, linewidth=1, label=f"class {index + 1}", **marks)
+        axes.plot(totals, column, linewidth=1, label=f"class {name}", **marks)
     axes.plot(totals[[0, -1]], [seen.bayes_error] * 2, ":", color="grey", label="Bayes error")
     # A limit far above every curve would only squash them.
     for index, limit in enumerate({x for x in limits if x < min(1.5 * errors.max(), 1)}):
@@ -57,12 +63,13 @@ def learning_curve(
     axes.axvline(sum(design.sizes), color="grey", linewidth=0.8, label="this design")
     axes.set(ylabel="expected error", title=f"{_title(design, rule)}, sites: {design.n_sites}")
     _subject_axis(axes)
-    figure.legend(loc="outside right upper", frameon=False)
+    for text in figure.legend(loc="outside right upper", frameon=False).get_texts():
+        text.set_parse_math(False)
     return figure
 
 
 def site_map(
-    design: Design,
+    design: Design | HasDesign,
     alternatives: Sequence[Design],
     *,
     rule: str = "free",
@@ -76,7 +83,8 @@ def site_map(
     figure, sites = new_figure(), [checked_design(other).n_sites for other in alternatives]
     if len(sites) < 2 or min(np.diff(sites)) <= 0:
         raise ValueError(f"the map needs two or more increasing numbers of sites, got {sites}")
-    sizes = _sizes_around(checked_design(design), 20)
+    design = checked_design(design)
+    sizes = _sizes_around(design, 20)
     with working(n_jobs) as work:
         errors = np.array([_sketch(x, rule, sizes, work) @ x.priors for x in alternatives])
     axes, grid = figure.subplots(), (sizes.sum(axis=1), sites, np.ma.masked_invalid(errors))

@@ -15,7 +15,7 @@ from scipy.special import bdtr, ndtri
 from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
 from bcs_symbolic.applied.planning.design import Design
 from bcs_symbolic.applied.planning.expected import errors, tolerance
-from bcs_symbolic.applied.planning.goal import Goal, assurance_runs
+from bcs_symbolic.applied.planning.goal import PILOT_RUNS, Goal, assurance_runs
 from bcs_symbolic.applied.planning.work import Work
 from bcs_symbolic.simulate.checks import Array
 
@@ -90,14 +90,15 @@ class Search(NamedTuple):
     def _assured(self, step: int, level: float) -> Point:
         """The excess that a share `level` of trained rules stay within."""
         design = self.design.with_sizes(sizes_at(self.shares, step))
-        for runs in *_ROUGH_RUNS, assurance_runs(design):
+        rough = [runs for runs in _ROUGH_RUNS if runs < PILOT_RUNS or not design.is_estimated]
+        for runs in *rough, assurance_runs(design):
             worst = np.sort(self.goal.trained_excess(design, runs, self.work))
             worst = np.pad(worst, 1, constant_values=(-np.inf, np.inf))
             # The true quantile falls beyond each of these order statistics once in a million.
             below = bdtr(np.arange(runs + 1), runs, level)
             low, high = worst[np.searchsorted(below, [1e-6, 1 - 1e-6]) + np.array([0, 1])]
             middle = worst[[int(np.ceil(level * runs))]]
-            if runs in _ROUGH_RUNS and (low > 0 or high <= 0):
+            if runs in rough and (low > 0 or high <= 0):
                 return Point(step, middle, middle[0] - low)
         return Point(step, middle)
 

@@ -3,8 +3,8 @@
 from numpy.typing import ArrayLike
 
 from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
-from bcs_symbolic.applied.planning.design import Design, checked_design
-from bcs_symbolic.applied.planning.goal import Goal, assurance_runs
+from bcs_symbolic.applied.planning.design import Design, HasDesign, checked_design
+from bcs_symbolic.applied.planning.goal import PILOT_RUNS, Goal, assurance_runs
 from bcs_symbolic.applied.planning.search import Search
 from bcs_symbolic.applied.planning.work import Work, working
 from bcs_symbolic.simulate import Estimate
@@ -15,7 +15,7 @@ class UnreachableTargetError(ValueError):
 
 
 def sample_size(
-    design: Design,
+    design: Design | HasDesign,
     *,
     target: ArrayLike,
     rule: str = "free",
@@ -26,10 +26,12 @@ def sample_size(
 
     `target` is the overall error, or a list with each class's (1 leaves a class free). It limits
     the expected error or, with `assurance`, the error of at least that share of trained rules.
+    For a pilot, or its design, `assurance` also covers the chance that its distances are off.
     The smallest class grows one subject at a time, and the others are rounded to the nearest.
     A target that no size meets raises ValueError, which gives the Bayes error.
     """
-    goal = Goal.read(target, assurance, checked_design(design).n_classes)
+    design = checked_design(design)
+    goal = Goal.read(target, assurance, design.n_classes)
     with working(n_jobs) as work:
         return smallest_design(design, goal, rule, work)
 
@@ -37,26 +39,36 @@ def sample_size(
 def smallest_design(design: Design, goal: Goal, rule: str, work: Work) -> Design:
     shares = design.sizes
     seen = design.under(rule, sizes_at(shares, first_step(shares, design.rule_dimension(rule))))
+    doubt = 1 - goal.assurance if goal.assurance and seen.is_estimated else None
+    limit = seen.plausible(doubt) if doubt else seen
     # Single classes can do better than under the Bayes rule, but their weighted sum cannot.
-    possible = (goal.limits * design.priors).sum() > seen.bayes_error
+    possible = (goal.limits * design.priors).sum() > limit.bayes_error
     if possible and (step := Search(seen, shares, goal, work).run()):
         return design.with_sizes(sizes_at(shares, step))
     errors = seen.bayes_per_class
     classes = ", ".join(f"{error:.4g}" for error in errors)
     if len(errors) > 8:
         classes = f"{min(errors):.4g} to {max(errors):.4g}"
+    caveat = (
+        f". That is the pilot's estimate; with chance {doubt:.3g} it is above "
+        f"{limit.bayes_error:.4g} overall, and a larger pilot would narrow the gap"
+        if doubt
+        else ""
+    )
     raise UnreachableTargetError(
         f"no sample size at this allocation gives {goal}: the Bayes error"
         f"{' on subject means' * (rule == 'constant')}, which the {rule} rule tends to, is "
-        f"{seen.bayes_error:.4g} overall and {classes} by class"
+        f"{seen.bayes_error:.4g} overall and {classes} by class{caveat}"
     )
 
 
 def target_chance(
-    design: Design, *, target: ArrayLike, rule: str = "free", n_jobs: int | None = None
+    design: Design | HasDesign, *, target: ArrayLike, rule: str = "free", n_jobs: int | None = None
 ) -> Estimate:
     """The chance that the rule trained in one study meets `target`, as in `sample_size`."""
-    goal, runs = Goal.read(target, None, checked_design(design).n_classes), assurance_runs(design)
+    design = checked_design(design)
+    goal, runs = Goal.read(target, None, design.n_classes), assurance_runs(design)
     with working(n_jobs) as work:
         chance = float((goal.trained_excess(design.under(rule), runs, work) <= 0).mean())
+    runs = PILOT_RUNS if design.is_estimated else runs
     return Estimate(chance, (chance * (1 - chance) / runs) ** 0.5, runs)
