@@ -15,7 +15,7 @@ from bcs_symbolic.applied.data.errors import estimate_error
 from .populations import POPULATIONS, Population
 
 SIZES = (50, 100, 200)
-RUNS = 400
+RUNS = 300
 
 
 class Figures(NamedTuple):

@@ -9,7 +9,7 @@ from scipy.linalg import helmert
 from bcs_evaluators import multiclass
 from bcs_symbolic import BCSClassifier, estimate_error
 from bcs_symbolic.validate import estimates
-from bcs_symbolic.validate.populations import POPULATIONS
+from bcs_symbolic.validate.populations import POPULATIONS, Population
 
 SIZES = [(20, 20), (30, 10), (14, 13, 13), (20, 12, 8)]
 # Variables, sites, and the share of the squared distance that lies in the contrasts.
@@ -93,6 +93,14 @@ def test_a_wrong_model_does_little_harm(name, n):
     """The model alone misses a class by 10 points in the first, and covers 2/3 in the second."""
     found = check_population(name, n, runs=120)
     assert abs(found.bias) < 0.012 and found.rmse_ratio < 1.05
+
+
+def test_smoothing_does_not_bias_a_rating_scale():
+    """Unchecked, the kernel takes 5 points off the smaller class's error."""
+    rng, y = np.random.default_rng(0), np.arange(6000) % 2
+    ratings = np.round(rng.normal(size=(6000, 1)) + y[:, None])
+    found = estimates.study(Population(ratings, y, (0.7, 0.3)), 200, runs=100)
+    assert (abs(found.class_bias) < 0.01 + 2 * found.class_bias_se).all()
 
 
 @pytest.mark.slow

@@ -21,8 +21,8 @@ from bcs_symbolic.applied.data.rule import Codes, Rule, Sample
 from bcs_symbolic.applied.planning.bayes import MAX_CLASSES, bayes_errors
 
 ROWS = ("apparent", "plugin", "e_A", "e_P", "leave_one_out", "bootstrap", "debiased", "blended")
-# How far the model may move the held-out estimate, in standard errors. However wrong it is, it
-# then adds about a sixteenth of the variance to the mean squared error, at most.
+# How far an assumption may move a held-out estimate, in standard errors. However wrong it is, its
+# squared bias is then at most a sixteenth of the variance.
 _PULL = 0.25
 
 _Rows = tuple[dict[str, Floats], list[str]]
@@ -181,7 +181,7 @@ class _HeldOut(NamedTuple):
             interval = resampling.held_out_interval(counted, rule)
         else:
             model = model_based.debiased(rule)
-            blend, reason = _blend(resampling.smoothed_errors(restored, codes), model, rule)
+            blend, reason = _blend(restored, codes, model, rule)
             method, interval = "blended", blend.interval
             rows |= {"debiased": model.per_class, "blended": blend.per_class}
         return ErrorEstimate(
@@ -202,14 +202,22 @@ class _HeldOut(NamedTuple):
         )
 
 
-def _blend(errors: Floats, model: Estimate, rule: Rule) -> tuple[Estimate, str]:
+def _reach(first: Any, second: Any, trials: Any) -> Any:
+    middle = (first + second) / 2
+    return _PULL * np.sqrt(middle * (1 - middle) / trials)
+
+
+def _blend(scores: Floats, codes: Codes, model: Estimate, rule: Rule) -> tuple[Estimate, str]:
     """The mean of the held-out and the model's figures, with less of the model if they differ.
 
     The model cannot tell which class bears the errors, so it moves them all alike.
     """
+    counted = resampling.class_errors(scores, codes)
+    smoothed = resampling.smoothed_errors(scores, codes)
+    limit = _reach(counted, smoothed, rule.sizes)  # scores on a few values are not smooth
+    errors = smoothed.clip(counted - limit, counted + limit)
     held_out, modelled = float(rule.priors @ errors), float(rule.priors @ model.per_class)
-    middle, gap = (held_out + modelled) / 2, modelled - held_out
-    reach = _PULL * np.sqrt(middle * (1 - middle) / resampling.effective_size(rule))
+    gap, reach = modelled - held_out, _reach(held_out, modelled, resampling.effective_size(rule))
     weight = 0.5 if abs(gap) <= 2 * reach else reach / abs(gap)
     overall = held_out + weight * gap
     both = [resampling.held_out_interval(held_out, rule), model.interval]
