@@ -39,7 +39,8 @@ class Candidate(NamedTuple):
 
     def values(self, data: Dataset, training: Dataset) -> Floats:
         if self.kind == "flat":
-            return data.X[:, *_flat_columns(training)][:, None]
+            sites, variables = _flat_columns(training)
+            return data.X[:, sites, variables][:, None]
         return data.averages if self.kind == "constant" else data.X
 
     def estimate(self, data: Dataset) -> ErrorEstimate:

@@ -72,7 +72,7 @@ class Dataset:
         X, names = np.concatenate([self.X, added], axis=2), (*self.variables, *values)
         return replace(self, X=X, variables=names, covariates=levels)
 
-    def take(self, kept: NDArray) -> "Dataset":
+    def take(self, kept: Any) -> "Dataset":
         if kept.all():
             return self
         y = None if self.y is None else self.y[kept]

@@ -48,7 +48,8 @@ def calibrated(scores: Floats, estimate: ErrorEstimate) -> Floats:
     own = np.arange(len(codes)), codes
     fits = [weights @ log_softmax(factor * held_out, axis=1)[own] for factor in _FACTORS]
     shares = softmax(fits + np.log(_FACTORS))
-    return sum(w * softmax(a * scores, axis=1) for w, a in zip(shares, _FACTORS, strict=True))
+    terms = (w * softmax(a * scores, axis=1) for w, a in zip(shares, _FACTORS, strict=True))
+    return sum(terms, np.zeros_like(scores))
 
 
 def _damped(scores: Floats, usual: float) -> Floats:

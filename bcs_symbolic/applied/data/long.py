@@ -158,7 +158,7 @@ def _own_rows(ids: Key, present: NDArray) -> Codes:
     return rows
 
 
-def _changes(ids: Key, values: NDArray, present: NDArray) -> Iterator[tuple[int, int]]:
+def _changes(ids: Key, values: NDArray, present: NDArray) -> Iterator[tuple[np.intp, np.intp]]:
     """Pairs of rows that give one subject two values."""
     others = _own_rows(ids, present)[ids.codes]
     return ((row, others[row]) for row in np.flatnonzero(present & (values != values[others])))
@@ -248,7 +248,7 @@ def _gap(
 
 def _absent(data: Dataset) -> NDArray:
     """Whether a subject has no value at all of a variable, (subjects, variables)."""
-    return np.isnan(data.X).all(axis=1)
+    return np.asarray(np.isnan(data.X).all(axis=1))
 
 
 def _refuse_absent_variables(table: Table, ids: Key, data: Dataset) -> None:
