@@ -1,6 +1,7 @@
 """The free, constant and flat rules on one data set, with and without shrinkage."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +79,19 @@ class Comparison(NamedTuple):
     chosen: Candidate
     ranked: list[str]
     correction: float
+
+    @property
+    def headline(self) -> ErrorEstimate:
+        """The chosen rule's estimate, corrected. Choosing is no reason to raise a lower limit."""
+        found, raised = self.estimates[self.chosen.name], np.array([0, self.correction])
+        low, high = np.minimum(found.interval + raised, 1).tolist()
+        return replace(
+            found,
+            overall=min(found.overall + self.correction, 1.0),
+            per_class=np.minimum(found.per_class + self.correction, 1),
+            interval=(low, high),
+            per_class_interval=np.minimum(found.per_class_interval + raised, 1),
+        )
 
     @property
     def takes_unequal(self) -> bool:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.errors import ErrorEstimate
 
 _RESAMPLES = 2000
-_FACTORS = np.geomspace(1e-3, 2, 61)
+_FACTORS = np.geomspace(1e-3, 2, 41)
+_OUTLIERS = np.linspace(0.025, 0.975, 20) ** 2
 
 
 def cost_of_choosing(estimates: Sequence[ErrorEstimate]) -> float:
@@ -37,21 +38,17 @@ def cost_of_choosing(estimates: Sequence[ErrorEstimate]) -> float:
 def calibrated(scores: Floats, estimate: ErrorEstimate) -> Floats:
     """Posteriors for new subjects' scores, under the rule that `estimate` is of.
 
-    The scores are scaled down by a factor, which has a uniform prior and is averaged over its
-    likelihood on the held-out scores. The order of the classes never changes.
+    The scores are multiplied by a factor, and a share of subjects is taken to be outliers whose
+    scores say nothing. Both are averaged over their likelihood on the held-out scores, with uniform
+    priors on the factor and on the root of the share. The order of the classes never changes.
     """
-    known = ~np.isnan(estimate.held_out_scores[:, 0])
+    known, k = ~np.isnan(estimate.held_out_scores[:, 0]), len(estimate.classes)
     held_out, codes = estimate.held_out_scores[known], estimate.codes[known]
-    usual = max(float(np.median(np.ptp(held_out, axis=1))), 1e-9) if known.any() else 1e-9
-    held_out, scores = _damped(held_out, usual), _damped(scores, usual)
     weights = (estimate.priors * len(known) / np.bincount(estimate.codes))[codes]
-    own = np.arange(len(codes)), codes
-    fits = [weights @ log_softmax(factor * held_out, axis=1)[own] for factor in _FACTORS]
-    shares = softmax(fits + np.log(_FACTORS))
-    terms = (w * softmax(a * scores, axis=1) for w, a in zip(shares, _FACTORS, strict=True))
-    return sum(terms, np.zeros_like(scores))
-
-
-def _damped(scores: Floats, usual: float) -> Floats:
-    """A lead far beyond the usual one more often marks an outlier than a certainty."""
-    return usual * np.arcsinh((scores - scores.max(axis=1, keepdims=True)) / usual)
+    own = (softmax(factor * held_out, axis=1)[np.arange(len(codes)), codes] for factor in _FACTORS)
+    fits = [np.log(np.outer(1 - _OUTLIERS, p) + _OUTLIERS[:, None] / k) @ weights for p in own]
+    belief = softmax(fits + np.log(_FACTORS)[:, None])  # the factors' spacing grows with them
+    posteriors = np.full(scores.shape, (belief @ _OUTLIERS).sum() / k)
+    for factor, weight in zip(_FACTORS, belief @ (1 - _OUTLIERS), strict=True):
+        posteriors += weight * softmax(factor * scores, axis=1)
+    return posteriors

@@ -32,7 +32,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def summary(comparison: Comparison) -> dict[str, Any]:
     """Everything that the report says, ready for JSON."""
-    data, chosen = comparison.data, comparison.estimates[comparison.chosen.name]
+    data, chosen = comparison.data, comparison.headline
     classes, sizes = chosen.classes.tolist(), dict(sorted(Counter(data.labels).items()))
     table = {
         name: {"overall": row[-1], "per_class": dict(zip(classes, row[:-1], strict=True))}
@@ -51,7 +51,7 @@ def summary(comparison: Comparison) -> dict[str, Any]:
         "refused": comparison.refusals,
         "chosen": {
             "rule": comparison.chosen.name,
-            **_headline(chosen, sizes, comparison.correction),
+            **_headline(chosen, sizes),
             "ranked": comparison.ranked,
             "correction": comparison.correction,
             "table": table,
@@ -61,28 +61,19 @@ def summary(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _headline(
-    estimate: ErrorEstimate, sizes: dict[str, int], correction: float = 0.0
-) -> dict[str, Any]:
-    def raised(errors: Any) -> Any:
-        return np.minimum(np.add(errors, correction), 1).tolist()
-
-    def labelled(values: list) -> dict[str, Any]:
-        return dict(zip(sizes, values, strict=True))
-
-    per_class, used = raised(estimate.per_class), np.bincount(estimate.codes)
-    found = {
-        "overall": raised(estimate.overall),
-        "interval": raised(estimate.interval),
-        **{name: getattr(estimate, name) for name in ("method", "reason", "leave_one_out")},
-        "per_class": labelled(per_class),
-        "per_class_interval": labelled(raised(estimate.per_class_interval)),
-        "dropped": labelled(([*sizes.values()] - used).tolist()),
+def _headline(estimate: ErrorEstimate, sizes: dict[str, int]) -> dict[str, Any]:
+    fields = ["overall", "interval", "method", "reason", "leave_one_out"]
+    fields += ["sensitivity", "specificity", "auc"] * (len(sizes) == 2)
+    by_label = {
+        "per_class": estimate.per_class,
+        "per_class_interval": estimate.per_class_interval,
+        "dropped": [*sizes.values()] - np.bincount(estimate.codes),
     }
-    if len(sizes) == 2:
-        rates = {"sensitivity": 1 - per_class[1], "specificity": 1 - per_class[0]}
-        found |= {"positive": [*sizes][1], **rates, "auc": estimate.auc}
-    return found
+    return (
+        {name: getattr(estimate, name) for name in fields}
+        | {name: dict(zip(sizes, x.tolist(), strict=True)) for name, x in by_label.items()}
+        | ({"positive": [*sizes][1]} if len(sizes) == 2 else {})
+    )
 
 
 def _distances(comparison: Comparison) -> dict[str, Any] | None:
