@@ -157,3 +157,15 @@ def test_the_cheapest_mix_follows_the_costs():
 def test_bad_goals_are_refused_by_name(arguments):
     with pytest.raises(ValueError, match=f"^{list(arguments)[-1]} must"):
         sample_size(PLAIN, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("k", "target"),
+    [(4, [0.3, 0.25, 1, 1]), (5, 0.3), pytest.param(7, 0.4, marks=pytest.mark.slow)],
+)
+def test_glances_at_many_classes_agree_with_expected_error(k, target):
+    study = Study(n_classes=k, n_variables=6, effect_size=2, correlation=0.3)
+    found = sample_size(study.design(n_sites=4, sizes=[10] * k), target=target)
+    for fewer, meets in (0, True), (1, False):
+        error = expected_error(found.with_sizes(np.subtract(found.sizes, fewer)))
+        assert np.all((error.per_class if np.ndim(target) else error.overall) <= target) == meets

@@ -65,7 +65,7 @@ def expected_error(
             bound = float(3.5 * found.standard_error.max() + 2 / found.runs)
         else:
             values = errors(design, sizes, tolerance=bound, progress=work["progress"])
-            series = _partial_sum(design, sizes)
+            series = partial_sum(design, sizes)
             if abs(series - values).max() < 1e-12:  # so the evaluator's own test is the only one
                 method = "series"
             elif method == "auto":
@@ -113,7 +113,7 @@ def _pair(design: Design) -> dict[str, Any]:
     }
 
 
-def _partial_sum(design: Design, sizes: Array) -> Array:
+def partial_sum(design: Design, sizes: Array) -> Array:
     if design.n_classes > MAX_CLASSES:
         return np.full(len(sizes), np.nan)
     with warnings.catch_warnings(action="ignore", category=ExpansionWarning):

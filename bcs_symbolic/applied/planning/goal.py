@@ -54,17 +54,19 @@ class Goal:
         interpolated between a few simulated levels.
         """
         if not design.is_estimated:
-            return self._simulated(design, runs, work)
+            return self.simulated_excess(design, runs, work).max(axis=1)
         count, points = min(runs, PILOT_RUNS), np.arange(runs) + 0.5
-        table = np.sort([self._simulated(design.plausible(x), count, work) for x in ndtr(_SCORES)])
+        designs = map(design.plausible, ndtr(_SCORES))
+        table = np.sort([self.simulated_excess(x, count, work).max(axis=1) for x in designs])
         place = np.interp(ndtri(points / runs), _SCORES, range(len(_SCORES)))
         row, rank = place.astype(int).clip(max=len(table) - 2), (points * _GOLDEN % 1 * count)
         weaker, stronger = table[[row, row + 1], rank.astype(int)]
         return weaker + (place - row) * (stronger - weaker)
 
-    def _simulated(self, design: Design, runs: int, work: Work) -> Array:
+    def simulated_excess(self, design: Design, runs: int, work: Work) -> Array:
+        """Over each limit, (runs, limits), taking the distances as known."""
         errors = actual_errors(**asdict(design), runs=runs, **work)
-        return self.excess(errors[:, :-1], design.priors).max(axis=1)
+        return self.excess(errors[:, :-1], design.priors)
 
     def __str__(self) -> str:
         limits = ", ".join(f"{limit:g}" for limit in self.limits)

@@ -6,6 +6,7 @@ as steep as the fall before it. Any other gap is divided, down to single steps.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,13 +15,16 @@ from scipy.special import bdtr, ndtri
 
 from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
 from bcs_symbolic.applied.planning.design import Design
-from bcs_symbolic.applied.planning.expected import errors, tolerance
+from bcs_symbolic.applied.planning.expected import errors, partial_sum, tolerance
 from bcs_symbolic.applied.planning.goal import PILOT_RUNS, Goal, assurance_runs
 from bcs_symbolic.applied.planning.work import Work
+from bcs_symbolic.runtime.convergence import STANDARD_ERRORS
+from bcs_symbolic.simulate import class_errors
 from bcs_symbolic.simulate.checks import Array
 
 _LARGEST_CLASS, _RUNG_RATIO = 10**9, 1.25
 _ROUGH, _ROUGH_RUNS = 0.02, (2**9, 2**12)  # a first look's tolerance, or its trained rules
+_GLANCE, _CLOSER = 2**7, (2**12, 2**14)  # trained rules; the evaluator samples 2**12 or more
 
 
 class Point(NamedTuple):
@@ -75,12 +79,43 @@ class Search(NamedTuple):
         if self.goal.assurance:
             return self._assured(step, self.goal.assurance)
         doubt, finest = min(scale / 4, _ROUGH), tolerance(self.design)
-        while doubt > finest:
+        for point, margin in self._glances(step) if doubt > finest else ():
+            if (gap := abs(point.excess.max())) > point.doubt + margin:
+                return point
+            doubt = min(gap / 2, doubt)
+        while doubt > 1.5 * finest:  # a look any closer costs nearly as much as the finest
             excess = self._excess(step, doubt)
             if (gap := abs(excess.max())) > doubt + finest:
                 return Point(step, excess, doubt)
             doubt = min(gap, doubt) / 2
         return Point(step, self._excess(step, finest))
+
+    def _glances(self, step: int) -> Iterator[tuple[Point, float]]:
+        """Simulations that are cheaper than the evaluator's, and how far off that may be itself.
+
+        The evaluator's sampler bounds every class's error, which is dear beyond three classes and
+        very dear beyond six. These measure the noise in just the errors that are limited.
+        """
+        sizes, overall = sizes_at(self.shares, step), len(self.goal.limits) == 1
+        k, finest = len(sizes), tolerance(self.design)
+        if k <= 3:
+            return
+        design = self.design.with_sizes(sizes)
+
+        def point(excess: Array, standard_error: float, runs: int) -> Point:
+            # A training set too rare to be drawn can be far worse overall, but not far better.
+            rare = 0 if overall and excess[0] > 0 else 2 / runs
+            return Point(step, excess, STANDARD_ERRORS * standard_error + rare)
+
+        few = self.goal.simulated_excess(design, _GLANCE, self.work)
+        yield point(few.mean(axis=0), few.std(axis=0).max() / _GLANCE**0.5, _GLANCE), finest
+        for runs in _CLOSER if k > 6 and overall else ():
+            found = class_errors(**asdict(design), runs=runs, **self.work)
+            excess, (*each, pooled) = found.mean[-1:] - self.goal.limits, found.standard_error
+            # Unless the series might answer otherwise, the evaluator's own noise averages out too.
+            series = self.goal.excess(partial_sum(design, sizes), design.priors)
+            share = 1 if series[0] * excess[0] <= 0 or not max(each) else pooled / max(each)
+            yield point(excess, pooled, runs), finest * share
 
     def _excess(self, step: int, within: float) -> Array:
         sizes = sizes_at(self.shares, step)
