@@ -49,12 +49,13 @@ def smallest_design(design: Design, goal: Goal, rule: str, work: Work) -> Design
     classes = ", ".join(f"{error:.4g}" for error in errors)
     if len(errors) > 8:
         classes = f"{min(errors):.4g} to {max(errors):.4g}"
-    caveat = (
-        f". That is the pilot's estimate; with chance {doubt:.3g} it is above "
-        f"{limit.bayes_error:.4g} overall, and a larger pilot would narrow the gap"
-        if doubt
-        else ""
-    )
+    caveat = ""
+    if seen.is_estimated:
+        chance = doubt or 0.9
+        caveat = (
+            f". That is the pilot's estimate; with chance {chance:.3g} it is above "
+            f"{seen.plausible(chance).bayes_error:.4g} overall, and a larger pilot would tell more"
+        )
     raise UnreachableTargetError(
         f"no sample size at this allocation gives {goal}: the Bayes error"
         f"{' on subject means' * (rule == 'constant')}, which the {rule} rule tends to, is "
