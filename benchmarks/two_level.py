@@ -1,11 +1,11 @@
 """Two-class evaluators
 
 The peer is `sympy.lambdify(cse=True)` of the same expression, with SciPy's `ndtr` for Φ and no
-input checks, at its best as under "Compiled expressions". No compiler is among the peers. The number
-after a task counts designs. They are random, with every argument a float64 array, and the default
-`epmc` gets classes large enough for the series. The floor is one `ndtr`, one `exp` and one `sqrt` per
-design. `epmc(order=0)` and `roy_pavlenko_limit` are so short that the floor and the input checks
-leave no room for the targets.
+input checks, at its best as under "Compiled expressions". No compiler is among the peers. The
+number after a task counts designs. They are random, with every argument a float64 array, and with
+classes large enough for the series. The floor is one `ndtr`, one `exp` and one `sqrt` per design.
+`epmc(order=0)` and `roy_pavlenko_limit` are so short that the floor and the input checks leave no
+room for the targets.
 """
 
 import tracemalloc

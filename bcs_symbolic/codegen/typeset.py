@@ -156,8 +156,8 @@ def document(source: str, title: str, introduction: str, body: Iterable[str]) ->
         f"% {BANNER} from {source}; do not edit.",
         r"\documentclass{article}",
         r"\usepackage{amsmath,amssymb}",
-        r"\usepackage[margin=2.2cm]{geometry}",
-        r"\setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\setlength{\lineskip}{5pt}",
+        r"\usepackage[margin=1.9cm]{geometry}",
+        r"\setlength{\parindent}{0pt}\setlength{\parskip}{4pt}\setlength{\lineskip}{5pt}",
         # Set inline, with a hanging indent, so that TeX breaks it wherever the page ends.
         r"\newcommand{\formula}[1]{{\refstepcounter{equation}\raggedright\leftskip=5em"
         r"\hskip-5em\makebox[3em][l]{(\theequation)}$\displaystyle #1$\par}}",
