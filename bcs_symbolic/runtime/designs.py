@@ -45,18 +45,20 @@ def compound_symmetric(n_variables: Real, n_sites: Real, mean: Any, contrast: An
 
 def check_classes(require: Callable, design: Design) -> None:
     """What any design must satisfy, once each number is in its own range."""
-    k, df, total = len(design.sizes), design.pooled_df, sum(design.priors[1:], design.priors[0])
-    require(abs(total - 1) > k * ROUNDING, "priors must sum to 1, got {total:.8g}", total=total)
-    spare = "n1 + n2 - 2" if k == 2 else f"sum(sizes) - {k}"
-    for m, columns, _ in design.blocks:
-        require(
-            (columns * df < m) & (columns > 0),
-            "n_variables must be at most " + spare + ", times the columns that share an estimate, "
-            "or the covariance estimate is singular; got n_variables = {m:.0f} with {n:.0f} "
-            "subjects",
-            m=m,
-            n=df + k,
-        )
+    sizes, priors, blocks = design
+    k, df, total = len(sizes), design.pooled_df, sum(priors[1:], priors[0])
+    # For one design a test gives a plain bool, and False needs no call.
+    if (bad := abs(total - 1) > k * ROUNDING) is not False:
+        require(bad, "priors must sum to 1, got {total:.8g}", total=total)
+    for m, columns, _ in blocks:
+        if (bad := (columns * df < m) & (columns > 0)) is not False:
+            spare = "n1 + n2 - 2" if k == 2 else f"sum(sizes) - {k}"
+            message = (
+                f"n_variables must be at most {spare}, times the columns that share an estimate, "
+                "or the covariance estimate is singular; got n_variables = {m:.0f} with {n:.0f} "
+                "subjects"
+            )
+            require(bad, message, m=m, n=df + k)
 
 
 def check_spectrum(require: Callable, block: Block, name: str, columns: str) -> None:

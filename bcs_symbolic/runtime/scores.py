@@ -39,8 +39,8 @@ def cumulant_terms(
         d2 = sum(spectrum[1:], spectrum[0])
         return [kernel(xp, m, n1, n2, d2) for kernel in score.column[: order + 1]]
     terms = [kernel(xp, m, columns, n1, n2) for kernel in score.noise[: order + 1]]
-    sums = power_sums(block, order + 1)
-    if xp.any(sums[0] > 0):
+    if xp.any(sum(spectrum[1:], spectrum[0]) > 0):
+        sums = power_sums(block, order + 1)
         for k, kernel in enumerate(score.signal[: order + 1]):
             terms[k] = [*map(add, terms[k], kernel(xp, m, columns, n1, n2, *sums[: k + 1]))]
     return terms
@@ -51,8 +51,8 @@ def clarity(xp: Functions, blocks: Sequence[Block], n1: Real, n2: Real) -> tuple
 
     That ratio is the squared length of the estimated difference over its variance, roughly.
     """
-    spare, d2, values = xp.inf, 0.0, 0.0
+    spare, d2, values, df = xp.inf, 0.0, 0.0, n1 + n2 - 2
     for m, columns, spectrum in blocks:
-        spare = xp.minimum(spare, xp.where(columns > 0, columns * (n1 + n2 - 2) - m, xp.inf))
+        spare = xp.minimum(spare, xp.where(columns > 0, columns * df - m, xp.inf))
         d2, values = sum(spectrum, d2), values + m * columns
     return spare, d2 * n1 * n2 / (n1 + n2) + 2 * values

@@ -6,6 +6,7 @@ and R = 1 + chi2(m - 1) / chi2(df - m + 2). The generated transform is for given
 
 import math
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,19 +57,23 @@ def stretches(m: Real, df: Real, digits: float, count: int) -> tuple[Floats, Flo
     return 1 + a / b * np.exp(shift), np.array([fine, fine - coarse])
 
 
+_one_stretch = lru_cache(maxsize=64)(stretches)
+
+
 class Ray:
     """Values of h at even steps in log |h|."""
 
     def __init__(self, low: float, step: float, count: int, lean: float) -> None:
         self.h = np.exp(low + step * np.arange(count)) * np.exp(1j * (math.pi / 2 + lean))
         self.step = step
+        self._mellin = cache(self._new_mellin)  # blocks often share their degrees of freedom
 
     def roughness(self, spectrum: np.ndarray) -> Real:
         """What is left at the highest frequencies, in the FFT of the changes from node to node."""
         middle = len(self.h) // 2
         return self.step * abs(spectrum[..., middle - 2 : middle + 3]).max(axis=-1)
 
-    def _mellin(self, df: float) -> np.ndarray:
+    def _new_mellin(self, df: float) -> np.ndarray:
         """log E (chi2(df) / df)^s, at the frequencies of the grid."""
         half = len(self.h) // 2
         a, s = df / 2, -1j * np.pi / self.step / half * np.arange(half + 1)
@@ -111,7 +116,7 @@ def _given_gain(
     level: int,
 ) -> np.ndarray:
     """A column's transform, averaged over R, at the g whose reciprocal is the mean one."""
-    R, weights = stretches(m, df, digits, 1 if m == 1 else nodes_in_stretch(digits, level))
+    R, weights = _one_stretch(m, df, digits, 1 if m == 1 else nodes_in_stretch(digits, level))
     z = ray.h * (df / (df - m + 1))
     return weights @ np.exp(score.transform(COMPLEX, z, R[:, None], rows, d2, *sizes))
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,10 @@ _ARGUMENTS = {
         Argument("population", "1 or 2", 1, 2, whole=True),
     )
 }
+_SITES = [
+    _ARGUMENTS[name]
+    for name in ("n1", "n2", "prior1", "population", "n_variables", "n_sites", "d2_mean")
+]
 _POSITIVE_D2 = Argument("d2", "finite and positive", math.ulp(0))
 
 
@@ -37,8 +41,8 @@ def _eigenvalues(name: str, spectrum: Any) -> Inputs:
     if spectrum.ndim == 0:
         single = "use d2_contrast" if name == "contrast_spectrum" else "write [d2]"
         raise ValueError(f"{name} must list eigenvalues; for one, {single}")
-    columns = list(np.moveaxis(spectrum, -1, 0)) or [spectrum.sum(axis=-1)]
-    return [(distance(name), column) for column in columns]
+    columns = list(spectrum if spectrum.ndim == 1 else np.moveaxis(spectrum, -1, 0))
+    return [*product([distance(name)], columns or [spectrum.sum(axis=-1)])]
 
 
 def _design(require: Callable, n1: Real, n2: Real, prior1: Real, blocks: list[Block]) -> Design:
@@ -81,10 +85,10 @@ def with_sites(
     population: Any = 1,
 ) -> tuple[Callable, Inputs]:
     """The reader and the inputs of a block compound symmetric design."""
-    inputs = _inputs(n1=n1, n2=n2, prior1=prior1, population=population)
-    inputs += _inputs(n_variables=n_variables, n_sites=n_sites, d2_mean=d2_mean)
+    values = n1, n2, prior1, population, n_variables, n_sites, d2_mean
+    inputs = [*zip(_SITES, values)]  # noqa: B905
     if contrast_spectrum is None:
-        inputs += _inputs(d2_contrast=0 if d2_contrast is None else d2_contrast)
+        inputs.append((_ARGUMENTS["d2_contrast"], 0 if d2_contrast is None else d2_contrast))
     elif d2_contrast is None:
         inputs += _eigenvalues("contrast_spectrum", contrast_spectrum)
     else:
