@@ -8,4 +8,6 @@ def require(*modules: str) -> None:
         try:
             import_module(module)
         except ImportError:
-            raise ImportError(f'this needs {module}: pip install "bcs-symbolic[data]"') from None
+            raise ImportError(
+                f'this needs {module}; in the checkout, run pip install ".[data]"'
+            ) from None

@@ -105,7 +105,8 @@ class Regime:
             raise _ungraded(matrix, f"{random} is random; expand its expectation")
 
     def _gain(self, size: sp.Expr) -> sp.Expr:
-        return self.scaled(sp.S(size)) / size
+        exact = sp.nsimplify(size, rational=True) if sp.S(size).has(sp.Float) else sp.S(size)
+        return self.scaled(exact) / exact
 
     def _has_full_rank(self, matrix: sp.MatrixExpr) -> bool:
         """Whether its rank grows as its rows do."""

@@ -94,7 +94,7 @@ def test_mistakes_get_a_message(long, file, change, options, message):
 def test_a_missing_extra_gets_one_message(file, use):
     code = f"import sys; sys.modules['sklearn'] = None; {use}"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert result.stderr.endswith('pip install "bcs-symbolic[data]"\n')
+    assert result.stderr.endswith('pip install ".[data]"\n')
     assert result.stderr.count("Traceback") == ("cli" not in use)
 
 

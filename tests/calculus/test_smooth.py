@@ -106,6 +106,17 @@ def test_classical_expansions():
     assert same(student, Phi(x) - phi(x) * (x**3 + x) / (4 * n))
 
 
+def test_floats_in_a_law_give_the_series_of_their_rationals():
+    def error(half):
+        cov, mean = sp.Matrix([[2, half], [half, 1]]), [3 * half, half]
+        a, b = Normal("a", mean=mean, cov=cov / n), Normal("b", cov=cov / n)
+        centred, W = Normal("y", mean=mean, cov=cov) - (a + b) / 2, Wishart("W", df=n, scale=cov)
+        series = probability(tr(centred.T * W**-1 * (a - b)) < 0, growing=n, order=1)
+        return float(series.subs(n, 30))
+
+    assert error(0.5) == pytest.approx(error(sp.S.Half), rel=1e-10)
+
+
 def test_a_threshold_may_have_any_name():
     for name in "z", "sd":
         cut = sp.Symbol(name, real=True) if name == "z" else sp.Symbol(name, positive=True)

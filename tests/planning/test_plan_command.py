@@ -97,7 +97,7 @@ def test_the_map_leaves_out_what_the_flat_rule_cannot_fit():
 
 def test_a_missing_matplotlib_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    assert "bcs-symbolic[data]" in plan("--sizes 9,9 --learning-curve curve.png").stderr
+    assert ".[data]" in plan("--sizes 9,9 --learning-curve curve.png").stderr
 
 
 @pytest.mark.parametrize(
