@@ -14,10 +14,10 @@ from bcs_symbolic.verify.compare import SIMULATION
 from . import errata_openings
 from .markdown import display, inline, prose, table, with_formulas
 
-_REPORTS: dict[str, tuple[str, Callable[[], Iterator[str]] | None]] = {
+_REPORTS: dict[str, tuple[str, Callable[[], Iterator[str]]]] = {
     "roy-pavlenko": ("Roy and Pavlenko (2016): notes and errata", errata_openings.roy_pavlenko),
     "schervish": ("Schervish (1981): notes and errata", errata_openings.schervish),
-    "reduction": ("Reductions to earlier results", None),
+    "reduction": ("Reductions to earlier results", errata_openings.reductions),
 }
 _METHOD = (
     "Each claim is compared, by computation, with a derivation from the model, and "
@@ -105,18 +105,18 @@ def _what_is_wrong(findings: Sequence[Finding]) -> Iterator[str]:
         return " ".join([lead, f"{kind}.", with_formulas(found.claim.note), *_caveats(found)])
 
     spoiled = [x for x in findings if x.inherited and x.kind == "error" and x.claim.prominence == 1]
-    yield "## What is wrong"
-    yield "\n".join(map(item, describe.chief_faults(findings) + spoiled))
+    if faults := describe.chief_faults(findings) + spoiled:
+        yield "## What is wrong"
+        yield "\n".join(map(item, faults))
 
 
 def _report(paper: str) -> Iterator[str]:
     title, opening = _REPORTS[paper]
     findings = list(map(catalogue.finding, catalogue.select([paper])))
     yield f"<!-- {BANNER} from bcs_symbolic.verify; do not edit. -->\n# {title}"
-    if opening:
-        yield from _what_is_wrong(findings)
-        yield from opening()
-        yield "---"
+    yield from _what_is_wrong(findings)
+    yield from opening()
+    yield "---"
     yield "## How the claims were checked"
     yield _METHOD
     counts = describe.tally(findings)

@@ -36,7 +36,8 @@ def roy_pavlenko() -> Iterator[str]:
         f"its own conditions A1 and A2, at equal sizes, it is off by a term of order {own}. With "
         f"$u$ fixed, which is our reading of the tables, that order is {fixed} at $u = 5$ and "
         f"{single} at $u = 1$. Over Tables 1 to 3 the largest gap from the simulated error is "
-        f"{gap:.3f}. At $D^2 = 2$, $m = 10$ and $u = 8$:"
+        f"{gap:.3f}. At $m = 10$, $u = 8$ and $D^2 = 2$, all of which is in $D_1^2$ as in "
+        "section 7's design:"
     )
     simulated, corrected = reference("roy-pavlenko/table-errors").derived, series.epmc(1)
     rows = []
@@ -61,10 +62,13 @@ def schervish() -> Iterator[str]:
         f"In Table 1, {len(study.outcomes) - len(study.failures)} of the {len(study.outcomes)} "
         f"cells reproduce, and no theorem rests on the others ({'; '.join(cells)})."
     )
+    example = theorem.outcomes["E(ACCR)"].counter_example
+    assert example
     yield with_formulas(
-        "If the coefficient is as our copy has it, both means in Theorem 1 are off by a term of "
+        "If $C^4$ is as our copy has it, both means in Theorem 1 are off by a term of "
         f"order $N^{{{-sp.S(theorem.order)}}}$. For two classes of 20 with $p = 3$, at the "
-        f"distance 2, E(ACCR) is then: {describe.instance(theorem, 'E(ACCR)')}. Theorem 2 cannot "
+        f"distance 2, our copy's formula gives {describe.number(example.printed)} for E(ACCR), and "
+        f"the corrected one {describe.number(example.derived)}. Theorem 2 cannot "
         "be judged, since our copy lacks its displays."
     )
     yield "## The corrected theorem"
@@ -84,3 +88,20 @@ def schervish() -> Iterator[str]:
         found = finding(f"schervish/{name}")
         value = found.claim.printed if found.verdict == "holds" else found.correct
         yield display(f"{latex(sp.IndexedBase(name)[FREE[: int(name[1])]])} = {latex(value)}")
+
+
+def reductions() -> Iterator[str]:
+    yield "## Notation"
+    yield with_formulas(
+        r"Comparisons at two classes are in Schervish's letters. There are $p$ variables, and the "
+        r"means are at the Mahalanobis distance $\Delta$. The class whose error is wanted is $k$, "
+        r"with $n_k$ observations, and the other is class 1, with $n_1$. The pooled covariance has "
+        r"$n = n_1 + n_k - 2$ degrees of freedom. The Bayes rule classifies class $k$ correctly "
+        r"with probability $\rho$ (rho), and $Q_1$ (Q1) is the term of order $1/n$ that the "
+        r"trained rule adds to it on average."
+    )
+    yield with_formulas(
+        r"Roy and Pavlenko's population 1 is class $k$, so their first size is $n_k$ here and "
+        r"their second is $n_1$. Their $m$ is $p$, their $D^2$ is $\Delta^2$, and $u = 1$. "
+        r"The terms $U_0, U_1, U_2$ and $V_0, V_1, V_2$ are those of their section 5."
+    )

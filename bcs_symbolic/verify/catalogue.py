@@ -14,6 +14,7 @@ import sympy as sp
 from bcs_symbolic.papers.claim import KINDS, Claim
 
 from .checker import Finding, check
+from .compare import Outcome
 
 _PAPERS = ["roy_pavlenko", "schervish", "reductions"]
 
@@ -23,8 +24,10 @@ class Reference:
     """The arguments of `check` for one claim, and the result that `show` has for it, if any.
 
     `writing` puts a residual back into the paper's shorthand, which `reading` removed.
-    `names` defines our own symbols in `derived`. With `replaced`, the correction is the whole of
-    the result `shown_as`. `copied_from` is the claim whose printed form `derived` repeats, if any.
+    `names` defines our own symbols in `derived`. With `replaced`, which says where that is valid,
+    the correction is the whole of the result `shown_as`. `copied_from` is the claim whose printed
+    form `derived` repeats, if any. `tied` has the symbols that `reading` sets equal to others, and
+    `figures` says what a counter-example's two numbers are, if not the formula and the exact value.
     """
 
     derived: Any
@@ -33,15 +36,20 @@ class Reference:
     shown_as: str = ""
     writing: Callable[[Any], Any] = lambda residual: residual
     names: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
-    replaced: bool = False
+    replaced: str = ""
     copied_from: str = ""
+    tied: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
+    figures: str = ""
 
     def check(self, claim: Claim) -> Finding:
         found = check(claim, self.derived, granted=self.granted, reading=self.reading)
-        outcomes = found.outcomes.items()
-        return replace(
-            found, outcomes={k: replace(x, residual=self.writing(x.residual)) for k, x in outcomes}
-        )
+        return replace(found, outcomes={k: self._shown(x) for k, x in found.outcomes.items()})
+
+    def _shown(self, outcome: Outcome) -> Outcome:
+        if example := outcome.counter_example:
+            tied = {x: example.at[y] for x, y in self.tied.items() if y in example.at}
+            example = replace(example, at={**tied, **example.at})
+        return replace(outcome, residual=self.writing(outcome.residual), counter_example=example)
 
 
 _REFERENCES: dict[str, Callable[[], Reference]] = {}

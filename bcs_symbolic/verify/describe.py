@@ -123,10 +123,13 @@ def _part(found: Finding, label: str) -> Iterator[Line]:
     if outcome.residual is not None:
         yield _residual(outcome.residual, outcome.order, example)
     if example:
-        yield Line("Counter-example", instance(found, label), at=example.at)
+        words = filter(None, [instance(found, label), reference(claim.id).figures])
+        yield Line("Counter-example", "; ".join(words), at=example.at)
     if found.correct is not None and not reference(claim.id).replaced:
         true = parts(found.correct)[label]
-        yield Line("True value" if found.kind == "remark" else "Correct", "", true)
+        title = "True value" if found.kind == "remark" else "Correct"
+        amended = claim.growing and claim.correction is not None
+        yield Line(title, "only to the order of the regime above" if amended else "", true)
 
 
 def _residual(residual: sp.Basic, order: sp.Rational | None, at: CounterExample | None) -> Line:
@@ -149,7 +152,8 @@ def _context(found: Finding) -> Iterator[Line]:
             yield Line("With", "", sp.Eq(name, value, evaluate=False))
     command = f"`bcs-symbolic show {source.shown_as}`"
     if source.replaced and found.verdict == "refuted":
-        yield Line("Correct", f"the theorem on the report's first page, which {command} prints")
+        theorem = f"the theorem on the report's first page, which {command} prints"
+        yield Line("Correct", f"{theorem}; {source.replaced}")
     elif source.shown_as:
         yield Line("Derived form", command)
     if found.verdict != "refuted":

@@ -108,6 +108,11 @@ def test_nothing_of_our_own_is_charged_to_the_authors():
             assert found.kind in (None, "remark")
 
 
+def test_a_fault_that_may_be_our_copys_is_of_the_kind_scan():
+    doubted = [x for x in findings() if x.verdict == "refuted" and x.claim.scan]
+    assert {x.kind for x in doubted} == {"scan"}
+
+
 @pytest.mark.parametrize("paper", ["roy-pavlenko", "schervish", "reduction"])
 def test_reports_are_fit_to_read(paper):
     report = (Path(__file__).parents[2] / f"generated/reports/{paper}.md").read_text("utf-8")

@@ -17,15 +17,16 @@ from bcs_symbolic.verify.roy_pavlenko import model
 
 HOLD = """2.2 lemma-1 3.7 3.8a 3.8-law lemma-2 4.14 5.16 5.18 5.20b U-split V-split remark-1
     remark-2 remark-3 order-U1 order-V1 gamma2 6.25 L E-U1 E-V1 table-2 table-3 double-daggers
-    outperforms"""
+    outperforms lemma-3"""
 ROOT_FAULTS = {
     "error": "5.20a 5.21 5.23-step order-U2-V2 E-U2 E-V2 6.27 rise-with-u rare-disease",
-    "misprint": "least-n lemma-3 5.17 bayes-errors table-1 table-4",
-    "remark": "A2 growth-of-u free-of-Sigma normality",
+    "scan": "Sigma0-hat 6.27-text design-grid table-4",
+    "misprint": "least-n 5.16-sign 5.17 bayes-errors table-1",
+    "remark": "A2 growth-of-u free-of-Sigma normality ppmc-symmetry order-U2-V2-fixed-u",
 }
 INHERITED = {
     "error": """5.19 5.22 5.23 U0 V0 6.24 6.25-remainder E-U1-squared E-V1-squared E-U1V1
-        theorem-2""",
+        theorem-2 6.27-equality epmc-above-opmc""",
     "misprint": "theorem-1 opmc-inverse",
     "remark": "theorem-2-fixed-u theorem-2-one-site table-errors work-well",
 }
@@ -71,7 +72,7 @@ def test_only_the_unreadable_denominator_is_undecided(findings):
 
 def test_the_faults_that_spoil_theorem_2_come_first(findings):
     chief = [label_of(found.claim.id) for found in describe.chief_faults(findings)]
-    assert chief == ["5.20a", "order-U2-V2", "E-U2", "E-V2", "rare-disease"]
+    assert chief == ["5.20a", "E-U2", "E-V2", "order-U2-V2", "rare-disease"]
     assert "roy-pavlenko/theorem-2" in describe.summary(findings)
 
 
@@ -79,8 +80,8 @@ def test_the_faults_that_spoil_theorem_2_come_first(findings):
     ("label", "order", "roots"),
     [
         ("theorem-2", 0.5, "5.20a"),
-        ("theorem-2-fixed-u", 0, "5.20a E-U2 E-V2 order-U2-V2"),
-        ("theorem-2-one-site", 1, "E-U2 E-V2 order-U2-V2"),
+        ("theorem-2-fixed-u", 0, "5.20a E-U2 E-V2 order-U2-V2-fixed-u"),
+        ("theorem-2-one-site", 1, "E-U2 E-V2 order-U2-V2-fixed-u"),
     ],
 )
 def test_theorem_2_in_each_regime(label, order, roots):
@@ -110,6 +111,23 @@ def test_moments_hold_up_to_two_sites(label):
 @pytest.mark.parametrize("label", ["E-U2", "E-V2"])
 def test_second_order_terms_fail_at_one_site_too(label):
     assert finding(label).failures["u = 1"].order == 1
+
+
+def test_under_a1_only_u2_is_too_large():
+    assert list(finding("order-U2-V2").failures) == ["U2, under A1"]
+
+
+@pytest.mark.parametrize("label", ["E-V1-squared", "E-U1V1"])
+def test_a_leading_order_correction_is_close_at_its_counter_example(label):
+    found = finding(label)
+    example, reading = found.counter_example, catalogue.reference(found.claim.id).reading
+    corrected = reading(found.correct).xreplace(example.at)
+    assert abs(corrected - example.derived) < abs(example.printed - example.derived) / 20
+
+
+def test_the_counter_example_to_theorem_2_gives_both_sizes():
+    at = finding("theorem-2").counter_example.at
+    assert at[n1] == at[n2] == 20
 
 
 def test_only_one_coefficient_of_5_17_fails():

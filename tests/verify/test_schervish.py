@@ -32,7 +32,7 @@ def test_verdicts():
         "7-mse",
         "theorem-2",
     }
-    assert {label for label, x in found.items() if x.kind == "error"} == {"table-1"}
+    assert {label for label in refuted if found[label].kind != "scan"} == {"5-increase"}
     assert {"C1", "C2", "C3", "D2", "F2", "G2", "4.1", "3.2", "lemma-1"} <= found.keys()
 
 

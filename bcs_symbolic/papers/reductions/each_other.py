@@ -22,7 +22,7 @@ CLAIMS = [
         id="reduction/two-papers",
         statement="Roy and Pavlenko's Theorem 2 is 1 - rho - Q1 at u = 1, fixed m",
         printed=THEOREM_2,
-        builds_on=[f"roy-pavlenko/{label}" for label in ("E-U2", "E-V2", "order-U2-V2")],
+        builds_on=[f"roy-pavlenko/{label}" for label in ("E-U2", "E-V2", "order-U2-V2-fixed-u")],
         prominence=1,
         where="Roy and Pavlenko, Theorem 2; Schervish, §6",
         source="ours",

@@ -44,7 +44,7 @@ CLAIMS = [
         scan="no sum runs over s*, so the star may be a stray mark",
         prominence=3,
         where="§2.3",
-        kind="misprint",
+        kind="scan",
         note="The second factor needs s for s*.",
     ),
     matrix_claim(

@@ -42,9 +42,9 @@ CLAIMS = [
         "One training set gives both populations the same PPMC",
         {TRAINING_LABEL: 0},
         where="§4, after (4.14)",
-        source="ours",
-        note="The two PPMCs differ. We read the paper's symmetry as saying that one formula "
-        "serves for both, with the labels exchanged.",
+        kind="remark",
+        note="Taken literally the sentence fails, since the two PPMCs differ. It may mean only "
+        "that one formula serves for both, with the labels exchanged, so we count no fault.",
     ),
     claim(
         "ppmc-above-opmc",
@@ -61,10 +61,10 @@ CLAIMS = [
         "The EPMC less the OPMC is always positive",
         {str(UNEVEN_DESIGN): 0},
         relation=">",
+        builds_on=["ppmc-above-opmc"],
         prominence=3,
         where="§4, after the three definitions",
-        note="It is true of the mean of the two populations' errors, but §4 defines each PMC "
-        "for population 1 alone.",
+        note="One sentence asserts this of the PPMC and of its mean, so it is one fault.",
     ),
     claim(
         "opmc",

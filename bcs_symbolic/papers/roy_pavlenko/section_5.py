@@ -26,6 +26,8 @@ from .symbols import (
     zeta,
 )
 
+PPMC = Phi(-U / sp.sqrt(V))
+
 # One block's U, V and V^(1/2) Z, as the proof of Lemma 3 defines them.
 DIRECTION = Delta1_hat**-1 * (mu1_hat - mu2_hat)
 BLOCK_U = sp.Trace(DIRECTION.T * (mu1_hat - mu1)) - sp.Trace(DIRECTION.T * (mu1_hat - mu2_hat)) / 2
@@ -85,13 +87,10 @@ def _at_one_site(
 CLAIMS = [
     claim(
         "lemma-3",
-        "The PPMC, with U and V as the proof defines them",
-        {"PPMC": Phi(-U / sp.sqrt(V)), "conditional mean": U, "conditional variance": V},
-        example={U: -1, V: 4},
-        correction={"PPMC": Phi(U / sp.sqrt(V)), "conditional mean": -U, "conditional variance": V},
+        "The PPMC, where U and V are the score's conditional mean and variance",
+        PPMC,
         where="§5, Lemma 3",
-        kind="misprint",
-        note="The sign of U. (5.16) has the mean -U, and §6 goes on with Phi(U/V^(1/2)).",
+        reading="U is as the lemma defines it; from the proof on, U is minus that mean",
     ),
     matrix_claim(
         "lemma-3-proof",
@@ -107,6 +106,16 @@ CLAIMS = [
         where="§5, (5.16)",
         reading="the law is read as univariate, where our copy has N_mu; Z_-1 is given the "
         "Kronecker factor I that our copy lacks",
+    ),
+    claim(
+        "5.16-sign",
+        "The PPMC inside the EPMC, with U and V as in (5.16)",
+        PPMC,
+        example={U: -1, V: 4},
+        where="§5, after (5.16)",
+        kind="misprint",
+        note="The sign of U. Lemma 3's formula is kept, though the score's mean is now -U. "
+        "§6 goes on with Phi(U/V^(1/2)).",
     ),
     claim(
         "A1",

@@ -52,6 +52,9 @@ _AMENDED_FORM = Phi(
     -sp.sqrt(1 - m / _CONTRAST_DF) * d2_contrast / sp.sqrt(d2_contrast + 2 * m * (u - 1) / n0) / 2
 )
 _BALANCED = EXAMPLE | {n0: 20}
+# A correction that has only the leading order needs large samples to show that it is right.
+_LARGE = EXAMPLE | {x: 100 * EXAMPLE[x] for x in FIXED_SITES}
+_LETTERS = "the W and Y of our copy are read as U and V"
 
 
 def _by_block(factor: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
@@ -59,8 +62,8 @@ def _by_block(factor: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     return factor(f_2) * d2_mean + factor(f_1) * d2_contrast
 
 
-def _in_both_regimes(order: sp.Expr, *names: str) -> dict[str, sp.Expr]:
-    return {f"{name}, {regime}": order for regime in ("u fixed", "under A1") for name in names}
+def _in_both_regimes(order: sp.Expr, name: str) -> dict[str, sp.Expr]:
+    return {f"{name}, {regime}": order for regime in ("u fixed", "under A1")}
 
 
 def _alone_and_with_sites(mean: sp.Expr) -> dict[str, sp.Expr]:
@@ -88,14 +91,23 @@ CLAIMS = [
     claim(
         "order-U2-V2",
         "U2/V0^(1/2) and V2/V0 vary as n^-a with a at least 1",
-        _in_both_regimes(1, "U2", "V2"),
+        {"U2, under A1": 1, "V2, under A1": 1},
         relation=">=",
         prominence=1,
         where="§6, where the series for U/V^(1/2) is cut",
         source="implied",
-        note="The series treats $U_2$ and $V_2$ as of second order. At fixed $u$, as in the "
-        "tables, they vary as much as $U_1$ and $V_1$, so terms as large as those kept "
-        "are dropped. Under A1 this is so only of $U_2$, at unequal sizes.",
+        note="The series treats $U_2$ as of second order. Under A1, at unequal sizes, it varies "
+        "as much as $U_1$, so terms as large as those kept are dropped. $V_2$ is small enough.",
+    ),
+    claim(
+        "order-U2-V2-fixed-u",
+        "At fixed u, U2/V0^(1/2) and V2/V0 vary as n^-a with a at least 1",
+        {"U2, u fixed": 1, "V2, u fixed": 1},
+        relation=">=",
+        where="§6, the series for U/V^(1/2), as §7 uses it",
+        source="ours",
+        reading="fixed u is outside A1, but the tables have u at most 8",
+        note="At fixed $u$ both vary as much as $U_1$ and $V_1$, even at equal sizes.",
     ),
     claim(
         "taylor-series",
@@ -118,7 +130,7 @@ CLAIMS = [
         U,
         example={U: -1},
         where="§6, Theorem 1",
-        builds_on=["lemma-3"],
+        builds_on=["5.16-sign"],
         note="(C + U)/V^(1/2) is N(0, 1). What (6.24) expands is the PPMC, as the paper goes "
         "on to use it.",
     ),
@@ -127,7 +139,7 @@ CLAIMS = [
         "Theorem 1's remainder is O_P(n^-a) with a at least 3/2",
         dict.fromkeys(REMAINDER_CASES, _THREE_HALVES),
         relation=">=",
-        builds_on=["5.20a", "order-U2-V2"],
+        builds_on=["5.20a", "order-U2-V2-fixed-u"],
         where="§6, Theorem 1, (6.24)",
         reading="u = 1 is outside A1, and is tried because Remark 3 takes that case",
     ),
@@ -137,7 +149,7 @@ CLAIMS = [
         "The remainder of (6.25) is O_P(n^-a) with a at least 3/2",
         dict.fromkeys(REMAINDER_CASES, _THREE_HALVES),
         relation=">=",
-        builds_on=["5.20a", "order-U2-V2"],
+        builds_on=["5.20a", "order-U2-V2-fixed-u"],
         where="§6, (6.25)",
         reading="u = 1 is outside A1, and is tried because Remark 3 takes that case",
     ),
@@ -161,14 +173,14 @@ CLAIMS = [
         "The mean of U1",
         TERMS[E(U1)],
         where="§6, the terms of L",
-        scan="these displays have W for U and Y for V",
+        reading=_LETTERS,
     ),
     claim(
         "E-V1",
         "The mean of V1",
         TERMS[E(V1)],
         where="§6, the terms of L",
-        scan="these displays have W for U and Y for V",
+        reading=_LETTERS,
     ),
     claim(
         "E-U2-denominator",
@@ -187,8 +199,9 @@ CLAIMS = [
         cases={},
         prominence=1,
         where="§6, the terms of L",
-        reading="the denominator is read as q^2, with which the tables were computed",
-        note="$U_0$ already holds the term in $1/q^2$, and $E(U_2)$ counts it again.",
+        reading=f"{_LETTERS}; the denominator is read as q^2, with which the tables were computed",
+        note="The paper's $q$ is $n - m - 2$. $U_0$ already holds the term in $1/q^2$, and "
+        "$E(U_2)$ counts it again.",
     ),
     moment(
         "E-V2",
@@ -198,7 +211,7 @@ CLAIMS = [
         cases={},
         prominence=1,
         where="§6, the terms of L",
-        reading="m u is meant where our copy has m and the Greek mu",
+        reading=f"{_LETTERS}; m u is meant where our copy has m and the Greek mu",
         note="$V_0$ already holds the term in $1/q^4$, and $E(V_2)$ counts it again.",
     ),
     moment(
@@ -210,13 +223,16 @@ CLAIMS = [
         * n
         / (n1 * n2)
         * _by_block(lambda f: f**5 * (f * m + (f + m) ** 2) / (f - m) ** 7),
+        example=_LARGE,
         where="§6, the terms of L",
+        reading=_LETTERS,
     ),
     moment(
         "E-U1-squared",
         "The mean square of U1",
         TERMS[E(U1**2)],
         _THREE_HALVES,
+        reading=_LETTERS,
         where="§6, the terms of L",
     ),
     moment(
@@ -225,9 +241,10 @@ CLAIMS = [
         TERMS[E(U1 * V1)],
         _THREE_HALVES,
         correction=-2 / n2 * _by_block(lambda f: f**4 * (f + m) / (f - m) ** 5),
+        example=_LARGE,
         where="§6, the terms of L",
-        reading="our copy labels it as a product of two like factors, but works out that of U1 "
-        "and V1",
+        reading=f"{_LETTERS}; it labels this as a product of two like factors, but works out "
+        "that of U1 and V1",
     ),
     claim(
         "theorem-2-fixed-u",
@@ -235,7 +252,7 @@ CLAIMS = [
         _EPMC,
         growing=FIXED_SITES,
         remainder=_THREE_HALVES,
-        builds_on=["5.20a", "E-U2", "E-V2", "order-U2-V2"],
+        builds_on=["5.20a", "E-U2", "E-V2", "order-U2-V2-fixed-u"],
         prominence=1,
         where="§6, Theorem 2, as §7 uses it",
         source="ours",
@@ -250,7 +267,7 @@ CLAIMS = [
         _EPMC,
         growing=FIXED_SITES,
         remainder=_THREE_HALVES,
-        builds_on=["E-U2", "E-V2", "order-U2-V2"],
+        builds_on=["E-U2", "E-V2", "order-U2-V2-fixed-u"],
         where="§6, Theorem 2 and Remark 3",
         source="ours",
         note="Without contrasts the leading term is right, but the next is not.",
@@ -311,10 +328,11 @@ CLAIMS = [
         "6.27-equality",
         "The two forms are equal: the square of Phi's argument",
         _FIRST_FORM.args[0] ** 2,
+        builds_on=["6.27"],
         example=_BALANCED,
         prominence=3,
         where="§6.1, (6.27)",
-        note="The two forms differ from each other, and neither is right.",
+        note="The forms differ by the inverted factor and the 4mu, which are both counted in 6.27.",
     ),
     claim(
         "6.27-text",
@@ -324,7 +342,7 @@ CLAIMS = [
         scan="the distance may have slipped out of the denominator",
         prominence=3,
         where="§6.1, after (6.27)",
-        kind="misprint",
+        kind="scan",
         note="The display has the distance in the denominator.",
     ),
 ]

@@ -50,7 +50,7 @@ CLAIMS = [
         scan="one digit differs, which may be the scan's",
         prominence=3,
         where="§7, second paragraph",
-        kind="misprint",
+        kind="scan",
         note="The tables have u = 2 where the text has 3.",
     ),
     claim(

@@ -50,6 +50,12 @@ SHAPES = {
     for n, m, u in product(_DAGGERS, _DAGGERS[20], (2, 5, 8))
 }
 
+_DISPLACED = "the row labels are displaced, so we take the rows in Table 1's order, and we drop "
+_DAMAGE = {
+    2: _DISPLACED + "a repeat of the last two lines",
+    3: _DISPLACED + "a repeat of the last line of limits",
+}
+
 
 def cells(table: dict[Design, dict]) -> dict:
     return {f"{name} at {design}": x for design, row in table.items() for name, x in row.items()}
@@ -65,6 +71,7 @@ CLAIMS = [
             kind="misprint",
             note="The last digit.",
             reading="E(U2) is read with the denominator q^2",
+            scan=_DAMAGE.get(number, ""),
         )
         for number, table in TABLES.items()
     ),
@@ -74,7 +81,7 @@ CLAIMS = [
         cells({x: row | {"n1": x.n1, "n2": x.n2} for x, row in TABLE_4.items()}),
         scan="the first row is also repeated, so the sizes may have been copied down",
         where="Table 4",
-        kind="misprint",
+        kind="scan",
         note="The last three rows have fewer subjects than variables. Their values are those "
         "at the sizes of the three rows above.",
     ),
@@ -84,5 +91,7 @@ CLAIMS = [
         {label: int(u in _DAGGERS[n][m]) for label, (n, m, u) in SHAPES.items()},
         prominence=3,
         where="Tables 1 to 3",
+        scan="Table 2 has stray marks before some rows, which we ignore; the rows of Tables 2 "
+        "and 3 are repaired as in table-2 and table-3",
     ),
 ]

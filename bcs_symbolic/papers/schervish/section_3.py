@@ -171,7 +171,8 @@ CLAIMS = [
         where="§3, Theorem 1",
         kind="scan",
         note="One term of $C^4$ needs $2 n_j$ where our copy has $8 n_j$. It cancels from "
-        "E(ACCR) - E(PCCR), so the check in §4 cannot show it.",
+        "E(ACCR) - E(PCCR), so the check worked in §4 cannot show it. But §4 also reports that "
+        "each mean agrees with McLachlan's, which suggests that the author had it right.",
     ),
     _coefficient(
         id="schervish/D4",

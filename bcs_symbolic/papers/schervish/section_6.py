@@ -50,6 +50,11 @@ NEAR_BREACH = {
 }
 WORST_CHANGE = "the least favourable of the four changes in MSE"
 
+_OUR_STUDY = (
+    "we simulate with equal priors, our own Q1 and the corrected C4, and replace an e_A or e_P "
+    "that is out of range by 1 - ACCR or 1 - PCCR, where the text names the rates themselves"
+)
+
 # The places, from the best, that the text gives.
 PLACES = {
     ("bootstrap", "smallest bias"): 1,
@@ -96,6 +101,7 @@ CLAIMS = [
         printed=dict.fromkeys(ESTIMATES, 0),
         relation="<",
         where="§6, first paragraph",
+        reading=_OUR_STUDY,
     ),
     Claim(
         id="schervish/7-mse",
@@ -103,7 +109,7 @@ CLAIMS = [
         printed={WORST_CHANGE: 0},
         relation="<",
         where="§7",
-        reading="the paper says only that this appears so",
+        reading=f"the paper says only that this appears so; {_OUR_STUDY}",
     ),
     Claim(
         id="schervish/6-ranking",
@@ -120,7 +126,11 @@ CLAIMS = [
         printed={label(*cell): figure for cell, figure in TABLE_1.items()},
         prominence=1,
         where="§6, Table 1",
-        note="The two values in the leave-one-out row do not reproduce. They lie close to "
-        "the apparent error, whereas that estimator is nearly unbiased.",
+        kind="scan",
+        reading=_OUR_STUDY,
+        scan="the L-M cells repeat those of 1 - ACCR at n_i = 20, and each differs by one digit at "
+        "n_i = 10, so they may be miscopied, in print or in our copy",
+        note="The two values in the row L-M, Lachenbruch and Mickey's leave-one-out estimate, do "
+        "not reproduce. That estimate is nearly unbiased, but they lie at the apparent error.",
     ),
 ]

@@ -67,7 +67,14 @@ def _two_papers() -> Reference:
         return _at_fixed_m(pooled(formulas.in_design(expression)))
 
     error = k_class_error().xreplace({log_odds: 0})
-    return Reference(error, granted=formulas.THEOREM_2, reading=reading, shown_as="two-classes")
+    return Reference(
+        error,
+        granted=formulas.THEOREM_2,
+        reading=reading,
+        shown_as="two-classes",
+        figures="both are series cut after the term in 1/n, so the first is not the value of "
+        "the whole formula above",
+    )
 
 
 @tests("reduction/k-class-series-two-classes")

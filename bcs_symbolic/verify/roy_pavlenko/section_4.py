@@ -59,9 +59,13 @@ def _ppmc_excess() -> Reference:
 
 @tests("epmc-above-opmc")
 def _epmc_excess() -> Reference:
+    """If the PPMC's excess were always positive, its mean would be."""
     design = section_4.UNEVEN_DESIGN
     error, optimal = simulated_error(design), optimal_error().xreplace({d2: sp.S(design.d2)})
-    return Reference({str(design): replace(error, mean=error.mean - float(optimal))})
+    return Reference(
+        {str(design): replace(error, mean=error.mean - float(optimal))},
+        granted={str(design): sp.Symbol("mean_excess", positive=True)},
+    )
 
 
 @tests("opmc")

@@ -7,7 +7,7 @@ from bcs_symbolic.notation import Phi
 from bcs_symbolic.notation.two_level import m, n1, n2
 from bcs_symbolic.papers.roy_pavlenko import section_5
 from bcs_symbolic.papers.roy_pavlenko.setting import A1
-from bcs_symbolic.papers.roy_pavlenko.symbols import Gamma
+from bcs_symbolic.papers.roy_pavlenko.symbols import Gamma, U, V
 from bcs_symbolic.theory.two_level import structure
 from bcs_symbolic.verify.catalogue import Reference
 
@@ -16,11 +16,21 @@ from .model import forms, granted_cumulant, named_cumulant, terms, true_cumulant
 from .reading import at_one_site, growth, tests, tests_each, truth
 
 
+def _ppmc(mean: sp.Expr, variance: sp.Expr) -> Reference:
+    """The chance that a normal score is below 0. That it is normal is checked as (5.16)."""
+    z = sp.Dummy(real=True)
+    (threshold,) = sp.solve(mean + sp.sqrt(variance) * z, z)
+    return Reference(Phi(threshold))
+
+
 @tests("lemma-3")
 def _lemma_3() -> Reference:
-    mean, variance = model.score_law()
-    ppmc = Phi(-mean / sp.sqrt(variance))
-    return Reference({"PPMC": ppmc, "conditional mean": mean, "conditional variance": variance})
+    return _ppmc(U, V)
+
+
+@tests("5.16-sign")
+def _with_the_proofs_u() -> Reference:
+    return _ppmc(*model.score_law())
 
 
 @tests("lemma-3-proof")

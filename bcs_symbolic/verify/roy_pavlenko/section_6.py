@@ -47,12 +47,13 @@ def _order(name: str, regime: str) -> sp.Rational:
     return (unit / 2 if name[0] == "U" else unit) - spread
 
 
-def _orders(names: tuple[str, ...]) -> Reference:
-    orders = {f"{name}, {regime}": _order(name, regime) for regime in _REGIMES for name in names}
-    return Reference(orders, shown_as="split")
+def _orders(label: str) -> Reference:
+    """Each part of the claim is labelled with a name and a regime."""
+    cases = parts(claims()[f"{PAPER}/{label}"].printed)
+    return Reference({case: _order(*case.split(", ")) for case in cases}, shown_as="split")
 
 
-tests_each(_orders, {"order-U1": ("U1",), "order-V1": ("V1",), "order-U2-V2": ("U2", "V2")})
+tests_each(_orders, {x: x for x in ("order-U1", "order-V1", "order-U2-V2", "order-U2-V2-fixed-u")})
 
 
 @tests("taylor-series")
@@ -73,7 +74,7 @@ tests_each(_gamma, {f"gamma{order}": order for order in range(3)})
 @tests("theorem-1")
 def _theorem_1() -> Reference:
     mean, _ = model.score_law()
-    return Reference(mean, granted=parts(claims()[f"{PAPER}/lemma-3"].printed)["conditional mean"])
+    return Reference(mean, granted=-section_5.PPMC.args[0] * sp.sqrt(V))
 
 
 @cache
@@ -187,7 +188,12 @@ def _at_fixed_u(written: Reading) -> Reference:
 
     error = Phi(z) + phi(z) * first_order
     return Reference(
-        error, granted=_granted_error(), reading=reading, shown_as=CORRECTED, replaced=True
+        error,
+        granted=_granted_error(),
+        reading=reading,
+        shown_as=CORRECTED,
+        replaced="it is for fixed u",
+        figures="the figure found is the corrected theorem's",
     )
 
 
@@ -203,7 +209,12 @@ def _theorem_2() -> Reference:
         granted=_granted_error(),
         reading=lambda formula: in_design(formula.xreplace(meanings)).xreplace({n1: n2}),
         shown_as=CORRECTED,
-        replaced=True,
+        replaced="it is derived for fixed u. Under A1, at equal sizes, "
+        "Phi(E(U)/E(V)^(1/2)) with the exact means of `bcs-symbolic show moments` has the "
+        "stated remainder",
+        tied={n1: n2},
+        figures="the figure found is Phi(E(U)/E(V)^(1/2)) with the exact means, which is the "
+        "error to the stated order",
     )
 
 
@@ -235,7 +246,9 @@ def _contrast_error() -> Reference:
 
 @tests("6.27-equality")
 def _second_form() -> Reference:
-    return Reference(section_6.SECOND_FORM.args[0] ** 2, copied_from=f"{PAPER}/6.27")
+    """If (6.27) is granted, the second form is the error, and the error is the first form."""
+    first, second = (x.args[0] ** 2 for x in parts(claims()[f"{PAPER}/6.27"].printed).values())
+    return Reference(second, granted=first, copied_from=f"{PAPER}/6.27")
 
 
 @tests("6.27-text")
