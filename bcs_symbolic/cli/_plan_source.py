@@ -79,12 +79,17 @@ class Piloted:
             self._data = data = _reading.read(options["pilot"], options, uneven)
             said, self._X = data.notes, data.averages if data.unequal else data.X
             check_classes(data)
+            self.classes = np.unique(data.labels).tolist()
+            for name in "sizes", "allocation", "priors":
+                if options[name] and len(options[name]) != len(self.classes):
+                    k = len(self.classes)
+                    raise ValueError(f"--{name} needs a number for each of the {k} classes")
             pilot = from_pilot(self._X, data.labels, means=self._means, priors=_priors(options))
         except ValueError as error:  # what was left out may be the cause
             if isinstance(error, SingularError):
                 error.names = data.variables
             raise ValueError(_reading.as_options("\n".join([str(error), *said]))) from error
-        self._design, self.classes = pilot.design, np.unique(data.labels).tolist()
+        self._design = pilot.design
         self.n_classes, self.n_sites = len(self.classes), options["study_sites"] or self._X.shape[1]
 
     @property

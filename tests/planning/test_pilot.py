@@ -140,6 +140,7 @@ def test_the_command_says_when_held_out_mistakes_contradict_the_model(plan):
         ("--effect-size 1", "--effect-size describes a population"),
         ("--variables x9", "x9"),
         ("--allocation 1:1:1", "each of the 2 classes"),
+        ("--priors 1:1:1", "--priors needs a number for each"),
         ("--study-sites 501", "500"),
         ("--study-sites 2 --subject-cost 1 --site-cost 1", "not both"),
     ],

@@ -124,7 +124,7 @@ def _closest_classes(report: dict[str, Any]) -> str:
     i, j = min(zip(*np.triu_indices(len(raw), 1), strict=True), key=unbiased.__getitem__)
     labels = list(report["sizes"])
     advice = (
-        "It sums over the sites, so it is not an effect size for `plan`; from_pilot plans with it"
+        "It sums over the sites, so it is not an effect size; `plan --pilot` plans with it"
         if unbiased[i, j] > 0
         else "Noise alone can explain it"
     )
