@@ -147,8 +147,10 @@ def _slope(
     unknown = derivative.atoms(sp.Derivative)
     if unknown and all(isinstance(part.expr, AppliedUndef) for part in unknown):
         return derivative.subs(x, limit) / sp.factorial(k)
-    value = derivative.xreplace({x: normal_form(limit) if centre.has(Held) and k < 3 else centre})
+    # Where SymPy has no formula for a derivative, as for floor, nothing says that it exists.
+    at = normal_form(limit) if centre.has(Held) and k < 3 else centre
+    value = sp.nan if unknown else derivative.xreplace({x: at})
     jumps = any(jump.args[0].is_zero for jump in value.atoms(sp.DiracDelta))
-    if unknown or jumps or value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
+    if jumps or value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
         raise no_series(whole, f"the function is singular or not smooth at its limit, {limit}")
     return derivative.xreplace({x: centre}) / sp.factorial(k)
