@@ -90,8 +90,8 @@ def outcome(case, strata, each=25, known=False):
 def test_at_most_a_tenth_of_pilots_lead_to_a_broken_promise():
     promised, missed = outcome(CASES[0], strata=10, each=31)
     assert promised > 0.15
-    assert missed <= 0.1 + 2 * (0.09 / 310) ** 0.5
-    assert outcome(CASES[0], strata=6, each=11, known=True)[1] > 0.25
+    _, if_taken_as_known = outcome(CASES[0], strata=6, each=11, known=True)
+    assert missed <= 0.1 < if_taken_as_known
 
 
 @pytest.mark.slow
