@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from bcs_symbolic import from_long, from_wide
+from bcs_symbolic import BCSClassifier, estimate_error, from_long, from_wide
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
 REAL = Path(__file__).parents[3] / "shared" / "data"
@@ -215,3 +215,11 @@ def test_further_header_rows_and_totals_are_named(clean, flat, saved):
 def test_real_files_pass_every_check(name, label, options, shape):
     read = from_wide if "n_sites" in options else from_long
     assert read(REAL / f"{name}.csv", label=label, **options).X.shape == shape
+
+
+def test_noise_with_nearly_equal_means_errs_about_half_the_time():
+    data = from_wide(CASES / "record_ids.csv", **FLAT)
+    estimate = estimate_error(BCSClassifier(), data.X, data.y)
+    assert estimate.leave_one_out == 1
+    assert 0.45 < estimate.overall < 0.6
+    assert estimate.interval[0] < 0.5 < estimate.interval[1]

@@ -217,6 +217,10 @@ def _blend(scores: Floats, codes: Codes, model: Estimate, rule: Rule) -> tuple[E
     limit = _reach(counted, smoothed, rule.sizes)  # scores on a few values are not smooth
     errors = smoothed.clip(counted - limit, counted + limit)
     held_out, modelled = float(rule.priors @ errors), float(rule.priors @ model.per_class)
+    # Where the class means nearly coincide, leaving a subject out turns the rule against it. So a
+    # figure more than a standard error worse than any guessing is that artefact, and no evidence.
+    guessing = 1 - rule.priors.min()
+    held_out = min(held_out, guessing + np.sqrt(guessing * (1 - guessing) / len(codes)))
     gap, reach = modelled - held_out, _reach(held_out, modelled, resampling.effective_size(rule))
     weight = 0.5 if abs(gap) <= 2 * reach else reach / abs(gap)
     overall = held_out + weight * gap
