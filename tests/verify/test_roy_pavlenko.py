@@ -19,16 +19,18 @@ HOLD = """2.2 lemma-1 3.7 3.8a 3.8-law lemma-2 4.14 5.16 5.18 5.20b U-split V-sp
     remark-2 remark-3 order-U1 order-V1 gamma2 6.25 L E-U1 E-V1 table-2 table-3 double-daggers
     outperforms lemma-3"""
 ROOT_FAULTS = {
-    "error": "5.20a 5.21 5.23-step order-U2-V2 E-U2 E-V2 6.27 rise-with-u rare-disease",
+    "error": "5.20a 5.21 5.23-step E-U2 E-V2 6.27 rise-with-u rare-disease",
     "scan": "Sigma0-hat 6.27-text design-grid table-4",
     "misprint": "least-n 5.16-sign 5.17 bayes-errors table-1",
-    "remark": "A2 growth-of-u free-of-Sigma normality ppmc-symmetry order-U2-V2-fixed-u",
+    "remark": """A2 growth-of-u free-of-Sigma normality ppmc-symmetry order-U2-V2
+        order-U2-V2-fixed-u quoted-kubokawa""",
 }
 INHERITED = {
     "error": """5.19 5.22 5.23 U0 V0 6.24 6.25-remainder E-U1-squared E-V1-squared E-U1V1
         theorem-2 6.27-equality epmc-above-opmc""",
     "misprint": "theorem-1 opmc-inverse",
-    "remark": "theorem-2-fixed-u theorem-2-one-site table-errors work-well",
+    "remark": """theorem-2-fixed-u theorem-2-one-site 6.24-one-site 6.25-remainder-one-site
+        table-errors work-well""",
 }
 
 
@@ -72,7 +74,7 @@ def test_only_the_unreadable_denominator_is_undecided(findings):
 
 def test_the_faults_that_spoil_theorem_2_come_first(findings):
     chief = [label_of(found.claim.id) for found in describe.chief_faults(findings)]
-    assert chief == ["5.20a", "E-U2", "E-V2", "order-U2-V2", "rare-disease"]
+    assert chief == ["5.20a", "E-U2", "E-V2", "rare-disease"]
     assert "roy-pavlenko/theorem-2" in describe.summary(findings)
 
 
@@ -111,6 +113,12 @@ def test_moments_hold_up_to_two_sites(label):
 @pytest.mark.parametrize("label", ["E-U2", "E-V2"])
 def test_second_order_terms_fail_at_one_site_too(label):
     assert finding(label).failures["u = 1"].order == 1
+
+
+@pytest.mark.parametrize("label", ["6.24", "6.25-remainder"])
+def test_a_remainder_is_an_error_only_under_a1(label):
+    assert list(finding(label).outcomes) == ["under A1, n1 = n2"]
+    assert catalogue.root_causes(finding(label)) == ["roy-pavlenko/5.20a"]
 
 
 def test_under_a1_only_u2_is_too_large():

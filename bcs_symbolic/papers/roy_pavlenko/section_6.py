@@ -39,7 +39,7 @@ GAMMAS = {
 }
 PPMC = Phi(gamma0) + phi(gamma0) * (gamma1 + gamma2 - gamma0 * gamma1**2 / 2)
 L_SYMBOL = sp.Symbol("L", real=True)
-REMAINDER_CASES = "under A1, n1 = n2", "u = 1"
+_UNDER_A1 = {"under A1, n1 = n2": _THREE_HALVES}
 _EPMC = Phi(gamma0) + phi(gamma0) * L_SYMBOL
 
 _FIRST_FORM = Phi(
@@ -54,6 +54,7 @@ _AMENDED_FORM = Phi(
 _BALANCED = EXAMPLE | {n0: 20}
 # A correction that has only the leading order needs large samples to show that it is right.
 _LARGE = EXAMPLE | {x: 100 * EXAMPLE[x] for x in FIXED_SITES}
+_SPECIALISED = "the part for u = 1 is our specialisation, and is not printed"
 _LETTERS = "the W and Y of our copy are read as U and V"
 
 
@@ -93,11 +94,15 @@ CLAIMS = [
         "U2/V0^(1/2) and V2/V0 vary as n^-a with a at least 1",
         {"U2, under A1": 1, "V2, under A1": 1},
         relation=">=",
-        prominence=1,
         where="§6, where the series for U/V^(1/2) is cut",
-        source="implied",
-        note="The series treats $U_2$ as of second order. Under A1, at unequal sizes, it varies "
-        "as much as $U_1$, so terms as large as those kept are dropped. $V_2$ is small enough.",
+        source="ours",
+        reading="the paper states no order for U2 or V2; we try the one that the subscript "
+        "suggests, on the spread alone",
+        note="Under A1, at unequal sizes, $U_2$ varies as much as $U_1$. That does no harm: the "
+        "ratio is linear in $U$, and the series keeps $U_2$ whole. The spread of $V_2/V_0$ is of "
+        "order $1/n$, but its mean is not small, because of 5.20a (see E-V2). With the right "
+        "centring, the terms dropped are within the remainder. The spreads matter at fixed $u$ "
+        "(order-U2-V2-fixed-u).",
     ),
     claim(
         "order-U2-V2-fixed-u",
@@ -137,21 +142,34 @@ CLAIMS = [
     claim(
         "6.24",
         "Theorem 1's remainder is O_P(n^-a) with a at least 3/2",
-        dict.fromkeys(REMAINDER_CASES, _THREE_HALVES),
+        _UNDER_A1,
         relation=">=",
-        builds_on=["5.20a", "order-U2-V2-fixed-u"],
+        builds_on=["5.20a"],
         where="§6, Theorem 1, (6.24)",
-        reading="u = 1 is outside A1, and is tried because Remark 3 takes that case",
+        reading="we try n1 = n2, since at another ratio the error tends to 0 or 1",
     ),
     claim("6.25", "The Taylor series of the PPMC, as formal algebra", PPMC, where="§6, (6.25)"),
     claim(
         "6.25-remainder",
         "The remainder of (6.25) is O_P(n^-a) with a at least 3/2",
-        dict.fromkeys(REMAINDER_CASES, _THREE_HALVES),
+        _UNDER_A1,
         relation=">=",
-        builds_on=["5.20a", "order-U2-V2-fixed-u"],
+        builds_on=["5.20a"],
         where="§6, (6.25)",
-        reading="u = 1 is outside A1, and is tried because Remark 3 takes that case",
+        reading="we try n1 = n2, since at another ratio the error tends to 0 or 1",
+    ),
+    *(
+        claim(
+            f"{label}-one-site",
+            f"At u = 1, the remainder of {display} is O_P(n^-a) with a at least 3/2",
+            {"u = 1": _THREE_HALVES},
+            relation=">=",
+            builds_on=["order-U2-V2-fixed-u"],
+            where=f"§6, {display} and Remark 3",
+            source="ours",
+            reading="u = 1 is outside A1, and is tried because Remark 3 takes that case",
+        )
+        for label, display in [("6.24", "(6.24)"), ("6.25-remainder", "(6.25)")]
     ),
     claim(
         "remark-3",
@@ -199,7 +217,8 @@ CLAIMS = [
         cases={},
         prominence=1,
         where="§6, the terms of L",
-        reading=f"{_LETTERS}; the denominator is read as q^2, with which the tables were computed",
+        reading=f"{_LETTERS}; our copy has (1 + q_2)^2 in the denominator, with q_2 undefined, "
+        f"and we read q^2, which reproduces the tables; {_SPECIALISED}",
         note="The paper's $q$ is $n - m - 2$. $U_0$ already holds the term in $1/q^2$, and "
         "$E(U_2)$ counts it again.",
     ),
@@ -211,7 +230,7 @@ CLAIMS = [
         cases={},
         prominence=1,
         where="§6, the terms of L",
-        reading=f"{_LETTERS}; m u is meant where our copy has m and the Greek mu",
+        reading=f"{_LETTERS}; m u is meant where our copy has m and the Greek mu; {_SPECIALISED}",
         note="$V_0$ already holds the term in $1/q^4$, and $E(V_2)$ counts it again.",
     ),
     moment(
@@ -308,7 +327,8 @@ CLAIMS = [
         prominence=3,
         where="§6.1, (6.26)",
         kind="misprint",
-        note="U is written with the new subject and the true distances. The U of Lemma 3 is meant.",
+        note="U is written with the new subject and the true distances. What is meant is the "
+        "contrasts' U in the proof of Lemma 3, with the sign of (5.16): the score has mean $-U$.",
     ),
     claim(
         "6.27",

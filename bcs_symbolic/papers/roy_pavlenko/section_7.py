@@ -115,8 +115,11 @@ CLAIMS = [
         {str(FLATTENED): Decimal("0.338")},
         prominence=3,
         where="§7, on Tables 1 to 3",
-        kind="misprint",
-        note="The last digit.",
+        kind="remark",
+        reading="the paper attributes the figure to Kubokawa et al., whom we have not seen; we "
+        "compare it with this paper's second-order formula at u = 1",
+        note="Only the last digit differs. The figure may be quoted correctly, so we do not count "
+        "it as the authors' slip.",
     ),
     claim(
         "outperforms",

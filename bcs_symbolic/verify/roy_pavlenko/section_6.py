@@ -97,8 +97,13 @@ def _sizes(case: str) -> tuple[dict[sp.Symbol, sp.Rational], ...]:
     return centred | missed, assumed if one_site else centred
 
 
-def _remainder(approximation: sp.Expr) -> Reference:
+_APPROXIMATIONS = {"6.24": Phi(gamma0 + gamma1 + gamma2), "6.25-remainder": section_6.PPMC}
+
+
+def _remainder(label: str) -> Reference:
     """The order of the first Taylor term in the four parts that an approximation gets wrong."""
+    cases = parts(claims()[f"{PAPER}/{label}"].printed)
+    approximation = _APPROXIMATIONS[label.removesuffix("-one-site")]
     exact = Phi((U0 + U1 + U2) / sp.sqrt(V0 + V1 + V2))
     error = approximation.xreplace(section_6.GAMMAS) - exact
 
@@ -109,13 +114,11 @@ def _remainder(approximation: sp.Expr) -> Reference:
         point = {x: value * t ** (2 * sizes[x]) for x, value in values.items()}
         return -growth(error.xreplace(point), [t]) / 2
 
-    true, granted = (
-        {case: order(_sizes(case)[which]) for case in section_6.REMAINDER_CASES} for which in (0, 1)
-    )
+    true, granted = ({case: order(_sizes(case)[which]) for case in cases} for which in (0, 1))
     return Reference(true, granted=granted)
 
 
-tests_each(_remainder, {"6.24": Phi(gamma0 + gamma1 + gamma2), "6.25-remainder": section_6.PPMC})
+tests_each(_remainder, {x: x for label in _APPROXIMATIONS for x in (label, f"{label}-one-site")})
 
 
 @tests("6.25")
