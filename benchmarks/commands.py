@@ -1,8 +1,7 @@
 """Imports and commands, from a cold start
 
-Each runs in a new process, so its time includes Python's own start. With 5,000 variables, `plan`
-spends its time on the eigenvalues that the exact sampler needs near n = m. `assess` fits six rules,
-each with leave-one-out.
+Each runs in a new process, so its time includes Python's own start. `assess` fits six rules, each
+with leave-one-out.
 """
 
 import subprocess
