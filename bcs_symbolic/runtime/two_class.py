@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -165,16 +165,22 @@ def bayes_error(formula: Callable, *, d2: Any, prior1: Any, population: Any) -> 
     return evaluate(Method(lambda require, *values: values, oriented), inputs)
 
 
-def printed_formula(formula: Callable, **arguments: Any) -> Any:
+def printed_formula(formula: Callable, **values: Any) -> Any:
     """A formula that takes the arguments themselves, in their order."""
+    method, arguments = _printed(formula, *values)
+    return evaluate(method, [*zip(arguments, values.values())])  # noqa: B905
+
+
+@cache
+def _printed(formula: Callable, *names: str) -> tuple[Method, list[Argument]]:
+    first, has_variables = names.index("n1"), names[0] == "n_variables"
 
     def read(require: Callable, *values: Real) -> tuple:
-        named = dict(zip(arguments, values))  # noqa: B905
-        block = Block(named.get("n_variables", 1.0), 1.0, ())
-        _design(require, named["n1"], named["n2"], 0.5, [block])
+        block = Block(values[0] if has_variables else 1.0, 1.0, ())
+        check_classes(require, Design(values[first : first + 2], (0.5, 0.5), (block,)))
         return values
 
-    return evaluate(Method(read, formula, excuse=_pole), _inputs(**arguments))
+    return Method(read, formula, excuse=_pole), [_ARGUMENTS[name] for name in names]
 
 
 def _pole(*values: Real) -> str:
