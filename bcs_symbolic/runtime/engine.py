@@ -5,25 +5,24 @@ One design runs on floats. A batch runs in blocks that stay in the cache, so mem
 
 import math
 import warnings
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .arguments import Argument, ExpansionWarning, as_floats, at_index, numbers, require
-from .functions import ARRAYS, SCALARS, Real
-from .tape import Tape, Trace
+from .compiled import in_threads
+from .functions import SCALARS, Real
+from .plans import SWITCHES, plan_for
 
 Result: TypeAlias = np.float64 | NDArray[np.float64]
 Progress: TypeAlias = Callable[[int, int], object]
 
 _BLOCK = 16_000
-_WORTH_A_TAPE = 2 * _BLOCK
-_WORTH_A_KEPT_TAPE = 2_000
-_FEW = 24  # a NumPy call costs as much as about so many operations on floats
+_FEW = 40  # a NumPy call costs at most so many operations on floats
 _PLAIN = frozenset([int, float, np.int64, np.float64])
 
 
@@ -37,81 +36,78 @@ class Method(NamedTuple):
     `read(require, *values)` validates the values together, and returns the record that the rest
     take. `formula(xp, *record)` is elementwise, on floats or on arrays that broadcast. Each of
     `solvers`, with the most designs that it takes at once, then gets those that are still NaN,
-    along one leading axis. `excuse(*record)` says why one design is NaN in the end. A method
-    that is used again may give a list `kept`, where its tape waits between calls.
+    along one leading axis. `excuse(*record)` says why one design is NaN in the end. A formula
+    gets faster with use if each call gives the same objects for `read` and `formula`.
     """
 
     read: Callable[..., tuple]
     formula: Callable | None = None
     solvers: Sequence[tuple[Callable, int]] = ()
     excuse: Callable[..., str] = overflow
-    kept: list[Tape] | None = None
 
 
 def evaluate(
     method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None = None
 ) -> Any:
     """One result, or a tuple of them. A NaN or masked input gives NaN, without a warning."""
-    plain = []
-    for (_, _, low, high, whole, _), value in inputs:
-        if type(value) not in _PLAIN or not low <= value <= high or (whole and value % 1):
-            break
-        plain.append(float(value))
-    else:
-        if method.formula and progress is None:
-            record = method.read(require, *plain)
-            try:
-                result = method.formula(SCALARS, *record)
-            except (ArithmeticError, ValueError):
-                return _Batch(method, inputs, progress).run()
-            if type(result) is not tuple and result == result:
-                return np.float64(result)
-            if type(result) is tuple and not math.isnan(sum(result)):
-                return tuple(map(np.float64, result))
-            method = method._replace(formula=None) if method.solvers else method
+    few = _few(inputs) if method.formula and progress is None else None
+    if few is None:
         return _Batch(method, inputs, progress).run()
-    if method.formula and progress is None:
-        # Whatever goes wrong is found again in the batch, which can say where.
-        try:
-            if (results := _one_by_one(method.read, method.formula, inputs)) is not None:
-                return results
-        except (ArithmeticError, ValueError):
-            pass
-    return _Batch(method, inputs, progress).run()
+    (read, formula, _, _), (shape, columns) = method, few
+    try:
+        if shape is None:
+            result = formula(SCALARS, *read(require, *columns))  # type: ignore[misc]
+            if type(result) is tuple:
+                known, result = sum(result), tuple(map(np.float64, result))
+            else:
+                known, result = result, np.float64(result)
+        else:
+            rows = zip(*[x if type(x) is list else repeat(x) for x in columns])  # noqa: B905
+            results = [formula(SCALARS, *read(require, *row)) for row in rows]  # type: ignore[misc]
+            if type(results[0]) is tuple:
+                known = sum(map(sum, results))
+                result = tuple(np.array(results, float).T.copy().reshape(-1, *shape))
+            else:
+                known, result = sum(results), np.array(results, float).reshape(shape)[()]
+    except (ArithmeticError, ValueError):
+        known = result = None  # The batch finds it again, and can say where.
+    if known is not None and known == known:
+        return result
+    return _Batch(method, inputs, progress).run(result)
 
 
-def _one_by_one(read: Callable, formula: Callable, inputs: Sequence[tuple[Argument, Any]]) -> Any:
-    """A few ordinary designs on floats, or else None."""
-    row, arrays = [], {}
-    for place, ((_, _, low, high, whole, axes), value) in enumerate(inputs):
-        if type(value) in _PLAIN and low <= value <= high and not (axes or (whole and value % 1)):
-            row.append(float(value))
-            continue
-        array = np.asarray(value) if type(value) is list and len(value) <= _FEW else value
-        if axes or type(array) is not np.ndarray or array.dtype.kind not in "iuf":
-            return None
-        row.append(0.0)
-        arrays[place] = array
-    shapes = {array.shape for array in arrays.values()}
-    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-    if not 0 < (size := math.prod(shape)) <= _FEW:
-        return None
-    rows = [row.copy() for _ in range(size)]
-    for place, array in arrays.items():
-        _, _, low, high, whole, _ = inputs[place][0]
-        array = array if array.shape == shape else np.broadcast_to(array, shape)
-        for row, value in zip(rows, array.ravel().tolist(), strict=True):
-            if not low <= value <= high or (whole and value % 1):
+def _few(inputs: Sequence[tuple[Argument, Any]]) -> tuple[tuple[int, ...] | None, list] | None:
+    """A few valid designs' shape, or None for plain numbers, and each input as a float or a list."""
+    shape, columns, uneven = None, [], False
+    for (name, _, low, high, whole, axes), value in inputs:
+        if type(value) in _PLAIN:
+            if axes or not low <= value <= high or (whole and value % 1):
                 return None
-            row[place] = float(value)
-    results = []
-    for row in rows:
-        results.append(result := formula(SCALARS, *read(require, *row)))
-        if math.isnan(sum(result) if type(result) is tuple else result):
+            columns.append(float(value))
+            continue
+        if type(value) in (list, tuple, range) and len(value) <= _FEW:
+            value = numbers(name, value)
+        if axes or type(value) is not np.ndarray or not 0 < value.size <= _FEW:
             return None
-    if type(result) is tuple:
-        return tuple(np.array(x, float).reshape(shape)[()] for x in zip(*results, strict=True))
-    return np.array(results, float).reshape(shape)[()]
+        if value.dtype.kind not in "iuf":
+            return None
+        column = value.ravel().tolist()
+        for i, x in enumerate(column):
+            if not low <= x <= high or (whole and x % 1):
+                return None
+            column[i] = float(x)
+        columns.append(column)
+        uneven, shape = uneven or shape not in (None, value.shape), value.shape
+    if uneven:
+        shapes = [(argument.name, np.shape(value)) for argument, value in inputs]
+        if math.prod(shape := common_shape(shapes)) > _FEW:
+            return None
+        zeros = np.zeros(shape)
+        columns = [
+            (zeros + value).ravel().tolist() if type(column) is list else column
+            for (_, value), column in zip(inputs, columns, strict=True)
+        ]
+    return shape, columns
 
 
 def take(record: Any, rows: Any) -> Any:
@@ -131,6 +127,12 @@ def common_shape(shapes: Collection[tuple[str, tuple[int, ...]]]) -> tuple[int, 
         raise ValueError(f"the arguments' shapes do not broadcast: {named}") from None
 
 
+class Tile(NamedTuple):
+    start: int  # its first place among the designs
+    shape: tuple[int, ...]
+    slices: tuple[slice, ...]
+
+
 class _Batch:
     def __init__(
         self, method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None
@@ -147,94 +149,110 @@ class _Batch:
     def _each(self, values: Sequence) -> Iterator[tuple[Argument, Any]]:
         return zip(self.arguments, values, strict=True)
 
-    def run(self) -> Any:
-        read, formula, solvers, _, kept = self.method
-        run: Callable = lambda *x: formula(ARRAYS, *read(lambda *a, **k: None, *x))  # type: ignore[misc]  # noqa: E731
-        # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
-        np.empty(2**21)
-        unchecked = self._blocks(0)
+    def run(self, found: Any = None) -> Any:
+        """`found` is the formula's result, if that is known already."""
+        all_checked = self.size <= 1
         with np.errstate(all="ignore"):
-            for start, shape, operands, missing in self._blocks(
-                solvers[0][1] if not formula else 0
-            ):
-                pending = np.logical_not(missing)
-                if formula:
-                    read(partial(self._require, start, shape), *operands)
-                    run = run if start else self._taped(run, operands)
-                    pending = pending & self._store(start, shape, run(*operands), missing)
-                if pending.any() or not self.outputs:
+            for (start, shape, _), operands, pending in self._open(found):
+                rows = np.flatnonzero(np.broadcast_to(pending, shape))
+                if len(rows) or not self.outputs:
                     # Solvers are slow, so no later block's bad argument should wait for them.
-                    if math.prod(shape) < self.size:
-                        deque(unchecked, 0)
-                    rows = np.flatnonzero(np.broadcast_to(pending, shape))
+                    if not all_checked and math.prod(shape) < self.size:
+                        all_checked = all(map(self._checked, _tiles(self.shape, _BLOCK)))
                     flat = [_gathered(a, x, shape, rows) for a, x in self._each(operands)]
-                    record = read(partial(self._require, start + rows, None), *flat)
+                    record = self.method.read(partial(self._require, start + rows, None), *flat)
                     self._solve(record, start + rows, start + math.prod(shape))
-                self.progress(start + math.prod(shape), self.size)
-        if kept is not None and isinstance(run, Tape):
-            kept[:] = [run]
         if self.refused:
             count = f" for {self.refused:,} of {self.size:,} designs, first" if self.shape else ""
             warnings.warn(f"NaN{count}{self.refusal}", ExpansionWarning, stacklevel=5)
-        results = tuple(x.reshape(self.shape + x.shape[1:])[()] for x in self.outputs)
+        results = tuple([x.reshape(self.shape + x.shape[1:])[()] for x in self.outputs])
         return results if self.many else results[0]
 
-    def _taped(self, run: Callable, operands: list[Real]) -> Callable:
-        """A tape that is not kept holds single numbers fixed, which makes it shorter."""
-        kept, shapes = self.method.kept, [x.shape for x in operands]
-        if self.size <= (_WORTH_A_TAPE if kept is None else _WORTH_A_KEPT_TAPE):
-            return run
-        if kept is None:
-            return Tape(Trace(run, [None if x.ndim else x for x in operands]), shapes)
-        try:
-            tape = kept.pop()  # so that no other thread has its buffers
-        except IndexError:
-            return Tape(Trace(run, [None] * len(operands)), shapes)
-        return tape if tape.shapes == shapes else Tape(tape.trace, shapes)
+    def _open(self, found: Any) -> Iterator[tuple[Tile, list[Real], Any]]:
+        """Run the formula, and give each block that it leaves open: its operands, and where."""
+        read, formula, solvers, _ = self.method
+        tiles, plan = _tiles(self.shape, _BLOCK if formula else solvers[0][1]), None
+        unfinished: Iterator[bool] = repeat(True)
+        # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
+        np.empty(2**21)
+        if formula and found is None:
+            singles = [None if x.ndim else float(as_floats(x)) for x in self.arrays]
+            fixed = tuple([x if x in SWITCHES else None for x in singles])
+            plan = plan_for(read, formula, tuple(self.arguments), fixed)
+            if loops := plan.compiled(tuple([x.shape for x in self.arrays]), self.size):
+                # The loops check as they go, so only a block with a NaN needs a closer look.
+                attempt = partial(self._by_loops, loops)
+                unfinished = iter(in_threads(attempt, [*_tiles(self.shape, _BLOCK)]))
+                plan = None
+        elif formula:
+            self._store(next(_tiles(self.shape, _BLOCK)), found, False)
+        run = None
+        for tile, is_open in zip(tiles, unfinished, strict=False):
+            if is_open:
+                operands, missing = self._checked(tile)
+                pending = np.logical_not(missing)
+                if formula:
+                    read(partial(self._require, *tile[:2]), *operands)
+                if plan:
+                    run = run or plan.in_numpy(tuple([x.shape for x in operands]))
+                    is_open = self._store(tile, run(*operands), missing)
+            if is_open:
+                for_solvers = np.isnan(self._blocks(tile)).any(axis=0) if formula else True
+                yield tile, operands, pending & for_solvers
+            self.progress(tile.start + math.prod(tile.shape), self.size)
 
-    def _blocks(self, most: int) -> Iterator[tuple[int, tuple[int, ...], list[Real], Any]]:
-        """Each block's first place, shape and checked operands, and where one is missing."""
-        operands: list[Real] = [None] * len(self.arrays)
-        gaps: list[Any] = [False] * len(self.arrays)
-        start = 0
-        for index in _tiles(self.shape, most or _BLOCK):
-            for i, (argument, array) in enumerate(self._each(self.arrays)):
-                if (rank := array.ndim - argument.axes) or operands[i] is None:
-                    axes = zip(index[len(index) - rank :], array.shape, strict=False)
-                    own = tuple(s if size != 1 else slice(0, 1) for s, size in axes)
-                    operands[i], gaps[i] = checked(argument, array[(*own, ...)], own)
-            shape = tuple(len(range(size)[s]) for s, size in zip(index, self.shape, strict=True))
-            missing: Any = False
-            for gap in gaps:
-                missing = missing if gap is False else missing | gap
-            yield start, shape, operands, missing
-            start += math.prod(shape)
+    def _by_loops(self, loops: Callable, tile: Tile) -> bool:
+        parts = [as_floats(part) for part, _ in self._parts(tile.slices)]
+        return self._store(tile, loops(tile.shape, parts), False)
 
-    def _results(self, result: Any, designs_lead: bool) -> Iterator[tuple[np.ndarray, Any]]:
+    def _parts(self, index: tuple[slice, ...]) -> Iterator[tuple[np.ndarray, tuple[slice, ...]]]:
+        """Each argument's part of a block, and where that lies in it."""
+        for argument, array in self._each(self.arrays):
+            if rank := array.ndim - argument.axes:
+                axes = zip(index[-rank:], array.shape, strict=False)
+                own = tuple([s if size != 1 else slice(0, 1) for s, size in axes])
+                yield array[own], own
+            else:
+                yield array, ()
+
+    def _checked(self, tile: Tile) -> tuple[list[Real], Any]:
+        """A block's operands, and where one is missing."""
+        operands: list[Real] = []
+        missing: Any = False
+        for argument, part in zip(self.arguments, self._parts(tile.slices), strict=True):
+            operand, gap = checked(argument, *part)
+            operands.append(operand)
+            missing = missing if gap is False else missing | gap
+        return operands, missing
+
+    def _results(self, result: Any, designs_lead: bool) -> tuple:
         self.many = type(result) is tuple
         results = result if self.many else (result,)
         self.outputs = self.outputs or [
             np.full((self.size, *x.shape[1:]), np.nan) if designs_lead else np.empty(self.size)
             for x in results
         ]
-        return zip(self.outputs, results, strict=True)
+        return results
 
-    def _store(self, start: int, shape: tuple[int, ...], result: Any, missing: Any) -> Any:
-        """Keep a formula's values for one block, and return where one is NaN."""
-        failed: Any = False
-        for output, value in self._results(result, False):
-            block = output[start : start + math.prod(shape)].reshape(shape)
+    def _blocks(self, tile: Tile) -> list[np.ndarray]:
+        start, shape, _ = tile
+        return [x[start : start + math.prod(shape)].reshape(shape) for x in self.outputs]
+
+    def _store(self, tile: Tile, result: Any, missing: Any) -> bool:
+        """Keep a formula's values for one block, and say whether one may be NaN."""
+        values, total = self._results(result, False), 0.0
+        for block, value in zip(self._blocks(tile), values, strict=True):
             block[...] = value if missing is False else np.where(missing, np.nan, value)
-            if math.isnan(block.sum()):
-                failed = failed | np.isnan(block)
-        return failed
+            total += block.sum()
+        return math.isnan(total)
 
     def _solve(self, record: tuple, places: np.ndarray, stop: int) -> None:
         for solver, most in self.method.solvers:
             left = np.zeros(len(places), bool)
             for first in range(0, max(len(places), not self.outputs), most):
                 rows = slice(first, first + most)
-                for output, value in self._results(solver(*take(record, rows)), True):
+                values = self._results(solver(*take(record, rows)), True)
+                for output, value in zip(self.outputs, values, strict=True):
                     output[places[rows]] = value
                     left[rows] |= ~np.isfinite(value).all(axis=tuple(range(1, value.ndim)))
                 self.progress(stop - len(places[rows.stop :]) - int(left.sum()), self.size)
@@ -262,18 +280,21 @@ class _Batch:
         raise ValueError(message.format(**values) + at_index(np.unravel_index(place, self.shape)))
 
 
-def _tiles(shape: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
-    """Slices that tile an array in C order, in pieces of at most so many elements."""
+def _tiles(shape: tuple[int, ...], most: int) -> Iterator[Tile]:
+    """Pieces of at most so many elements, in C order."""
     if math.prod(shape) <= most:
-        yield tuple(slice(0, size) for size in shape)
+        yield Tile(0, shape, tuple([slice(0, size) for size in shape]))
         return
     axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
-    step = most // math.prod(shape[axis + 1 :])
-    step = math.ceil(shape[axis] / math.ceil(shape[axis] / step))  # so that the last is not short
-    inner = [slice(0, size) for size in shape[axis + 1 :]]
-    for outer in np.ndindex(shape[:axis]):
-        for start in range(0, shape[axis], step):
-            yield *(slice(i, i + 1) for i in outer), slice(start, start + step), *inner
+    length, inner = shape[axis], shape[axis + 1 :]
+    step = most // math.prod(inner)
+    step = math.ceil(length / math.ceil(length / step))  # so that the last is not short
+    whole = [slice(0, size) for size in inner]
+    for row, outer in enumerate(np.ndindex(shape[:axis])):
+        for first in range(0, length, step):
+            index = *(slice(i, i + 1) for i in outer), slice(first, first + step), *whole
+            own = *[1] * axis, min(step, length - first), *inner
+            yield Tile((row * length + first) * math.prod(inner), own, index)
 
 
 def _gathered(argument: Argument, operand: Real, shape: tuple, rows: np.ndarray) -> np.ndarray:
@@ -286,6 +307,10 @@ def _gathered(argument: Argument, operand: Real, shape: tuple, rows: np.ndarray)
 def checked(argument: Argument, block: np.ndarray, index: tuple[slice, ...]) -> tuple[Real, Any]:
     """The block as float64, and the designs in which it is missing (False if none)."""
     floats = as_floats(block)
+    if not floats.ndim:
+        x = float(floats)
+        if argument.low <= x <= argument.high and not (argument.whole and x % 1):
+            return floats[()], False
     fractions = argument.whole and block.dtype.kind == "f" and np.floor(floats) != floats
     inside = not floats.size or (argument.low <= floats.min() and floats.max() <= argument.high)
     if inside and (fractions is False or not fractions.any()):

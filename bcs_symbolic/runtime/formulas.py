@@ -18,7 +18,7 @@ class Formula:
         self, arguments: Sequence[Argument], formula: Callable, arrange: Callable | None = None
     ) -> None:
         self.arguments, self.arrange = arguments, arrange
-        self.method = Method(lambda require, *values: values, formula, excuse=undefined, kept=[])
+        self.method = Method(lambda require, *values: values, formula, excuse=undefined)
 
     def __call__(self, /, **values: Any) -> Any:
         result = evaluate(self.method, [*zip(self.arguments, values.values(), strict=True)])

@@ -1,7 +1,7 @@
 """Drivers for the k-class formulas: they supply the arrays, and the derivatives of F."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -112,6 +112,12 @@ def corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any)
 
 def two_class_corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any) -> Any:
     order = None if order is None else checked_order(order, 1)
+    return two_class.fixed_dimension_formula(record, *_guarded(formula, order), **arguments)
+
+
+@cache
+def _guarded(formula: Callable, order: int | None) -> tuple[Callable, Callable]:
+    """The formula, and the excuse for its NaN."""
 
     def guarded(xp: Functions, m: Real, n1: Real, n2: Real, length: Real, log_odds: Real) -> tuple:
         scale = order
@@ -120,8 +126,7 @@ def two_class_corrections(record: Any, formula: Callable, *, order: Any, **argum
             scale = xp.where(holds, 1.0, xp.nan)
         return tuple(scale * x for x in formula(xp, m, n1, n2, length, log_odds))
 
-    excuse = overflow if order is not None else lambda *design: _MEAN
-    return two_class.fixed_dimension_formula(record, guarded, excuse, **arguments)
+    return guarded, overflow if order is not None else lambda *design: _MEAN
 
 
 def expansion(record: Any, formula: Callable, **arguments: Any) -> Any:

@@ -161,7 +161,7 @@ class MatrixFormula:
         self.shapes, self.symmetric, self.arrange = shapes, symmetric, arrange
         # The first operand carries the shape of the designs, and is NaN where one is missing.
         self.method = formula and Method(
-            lambda require, _, *values: values, formula, excuse=undefined, kept=[]
+            lambda require, _, *values: values, formula, excuse=undefined
         )
 
     def __call__(self, /, **given: Any) -> Any:

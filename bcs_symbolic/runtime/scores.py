@@ -1,14 +1,15 @@
 """The generated formulas of a two-class score, and one block's share of its series."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from operator import add
-from typing import NamedTuple
 
 from .designs import Block
 from .functions import Functions, Real
 
 
-class Score(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Score:
     """A score that is negative when the rule is wrong. The lists are by order."""
 
     column: Sequence[Callable]

@@ -26,7 +26,7 @@ _TESTS = {
 _NEUTRAL = {np.add: 0, np.multiply: 1}
 
 
-def _select(condition: np.ndarray, yes: np.ndarray, no: np.ndarray, out: np.ndarray) -> None:
+def select(condition: np.ndarray, yes: np.ndarray, no: np.ndarray, out: np.ndarray) -> None:
     out[...] = yes if condition.all() else np.where(condition, yes, no)
 
 
@@ -38,10 +38,15 @@ def _bound(function: Callable, inputs: list[np.ndarray], out: np.ndarray) -> Cal
 
 
 class Value(NDArrayOperatorsMixin):
-    """An array that is not computed yet: a `function` of `inputs`, which are values or numbers."""
+    """An array that is not computed yet: a `function` of `inputs`, which are values or numbers.
 
-    def __init__(self, record: dict, function: Any, inputs: Sequence) -> None:
-        self.record, self.function, self.inputs = record, function, inputs
+    `sources` has a bit for each of the formula's inputs on which it depends.
+    """
+
+    def __init__(self, record: dict, function: Any, inputs: Sequence, sources: int = 0) -> None:
+        for x in inputs:
+            sources |= type(x) is Value and x.sources
+        self.record, self.function, self.inputs, self.sources = record, function, inputs, sources
 
     def __array_ufunc__(self, function: Any, method: str, *inputs: Any, **options: Any) -> Any:
         keys = [(id(x),) if type(x) is Value else float(x) for x in inputs]
@@ -55,20 +60,35 @@ class Value(NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, types: Any, args: tuple, options: dict) -> Any:
         # A formula asks `any` only to skip work, so yes is always a safe answer.
-        return True if function is np.any else self.__array_ufunc__(_select, "", *args)
+        return True if function is np.any else self.__array_ufunc__(select, "", *args)
 
 
 class Trace:
-    """The `steps` of a formula, in order. Where `fixed` has a number, that input is held at it."""
+    """The `steps` of a formula, in order. Where `fixed` has a number, that input is held at it.
+
+    The formula gives its `results` and whether its inputs are valid. `checked` is NaN if not.
+    """
 
     def __init__(self, formula: Callable, fixed: Sequence[float | None]) -> None:
         record: dict[tuple, Value] = {}
-        self.inputs = [Value(record, None, ()) if x is None else x for x in fixed]
-        result = formula(*self.inputs)
+        self.inputs = [
+            Value(record, None, (), 1 << i) if x is None else np.float64(x)
+            for i, x in enumerate(fixed)
+        ]
+        result, valid = formula(*self.inputs)
         self.many = type(result) is tuple
         self.results = result if self.many else (result,)
+        self.checked = [np.where(valid, x, np.nan) for x in self.results]
         self.steps = list(record.values())
         record.clear()
+
+
+def needed_for(steps: Sequence[Value], results: Sequence) -> list[Value]:
+    wanted = set(map(id, results))
+    for step in reversed(steps):
+        if id(step) in wanted:
+            wanted.update(map(id, step.inputs))
+    return [step for step in steps if id(step) in wanted]
 
 
 def _new_buffer(shape: tuple[int, ...], boolean: bool) -> np.ndarray:
@@ -89,7 +109,7 @@ class Tape:
     """A trace for operands of these shapes or smaller. A step has the shape of its inputs."""
 
     def __init__(self, trace: Trace, shapes: Sequence[tuple[int, ...]]) -> None:
-        self.trace, self.shapes = trace, shapes
+        self.many = trace.many
         kinds = {id(x): (shape, False) for x, shape in zip(trace.inputs, shapes, strict=True)}
         joined = cache(np.broadcast_shapes)
         for step in trace.steps:
@@ -125,4 +145,4 @@ class Tape:
             call()
         shape = np.broadcast_shapes(*{operand.shape for operand in operands})
         results = tuple(_corner(output, shape) for output in self._outputs)
-        return results if self.trace.many else results[0]
+        return results if self.many else results[0]

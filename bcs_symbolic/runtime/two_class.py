@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -72,6 +72,9 @@ def _read_sites(
     return design, population
 
 
+_SITE_READERS = {name: partial(_read_sites, name) for name in ("d2_contrast", "contrast_spectrum")}
+
+
 def with_sites(
     *,
     n_variables: Any,
@@ -93,7 +96,7 @@ def with_sites(
         inputs += _eigenvalues("contrast_spectrum", contrast_spectrum)
     else:
         raise ValueError("give d2_contrast or contrast_spectrum, not both")
-    return partial(_read_sites, inputs[-1][0].name), inputs
+    return _SITE_READERS[inputs[-1][0].name], inputs
 
 
 def with_blocks(
@@ -111,7 +114,11 @@ def with_blocks(
             *_eigenvalues(f"blocks[{i}].spectrum", block.spectrum),
         ]
         ends.append(len(inputs) - 4)
+    return _block_reader(*ends), inputs
 
+
+@lru_cache
+def _block_reader(*ends: int) -> Callable:
     def read(
         require: Callable, n1: Real, n2: Real, prior1: Real, population: Real, *rest: Real
     ) -> tuple[Design, Real]:
@@ -122,7 +129,7 @@ def with_blocks(
             check_spectrum(require, part, f"blocks[{i}].spectrum", "columns")
         return design, population
 
-    return read, inputs
+    return read
 
 
 def log_odds(xp: Functions, priors: Sequence[Real], population: Real) -> Real:
@@ -136,6 +143,12 @@ def seen_from(xp: Functions, design: Design, population: Real) -> tuple[Real, Re
 
 
 def moments(record: Any, formula: Callable, needed_df: Sequence[int], **arguments: Any) -> Any:
+    read, inputs = with_sites(**arguments)
+    return record(*evaluate(_moments(read, record, formula, needed_df), inputs))
+
+
+@cache
+def _moments(read: Callable, record: Any, formula: Callable, needed_df: Sequence[int]) -> Method:
     def oriented(xp: Functions, design: Design, population: Real) -> tuple:
         n1, n2, odds = seen_from(xp, design, population)
         # The priors' part is counted with the first block.
@@ -152,17 +165,20 @@ def moments(record: Any, formula: Callable, needed_df: Sequence[int], **argument
         cause = f"a moment does not exist at n1 + n2 - 2 - n_variables = {spare:.0f}"
         return f"{cause} ({', '.join(absent)})" if absent else overflow()
 
-    read, inputs = with_sites(**arguments)
-    return record(*evaluate(Method(read, oriented, excuse=excuse), inputs))
+    return Method(read, oriented, excuse=excuse)
 
 
 def bayes_error(formula: Callable, *, d2: Any, prior1: Any, population: Any) -> Any:
+    return evaluate(_bayes(formula), _inputs(d2=d2, prior1=prior1, population=population))
+
+
+@cache
+def _bayes(formula: Callable) -> Method:
     def oriented(xp: Functions, d2: Real, prior1: Real, population: Real) -> Real:
         # A distance next to zero gives the limit at zero, where the priors alone decide.
         return formula(xp, xp.maximum(d2, 1e-300), log_odds(xp, (prior1, 1 - prior1), population))
 
-    inputs = _inputs(d2=d2, prior1=prior1, population=population)
-    return evaluate(Method(lambda require, *values: values, oriented), inputs)
+    return Method(lambda require, *values: values, oriented)
 
 
 def printed_formula(formula: Callable, **values: Any) -> Any:
@@ -203,11 +219,15 @@ def fixed_dimension_formula(
     **classes: Any,
 ) -> Any:
     """For formulas about class k of two, in p, n_1, n_k, the distance and the log odds."""
+    inputs = [*_inputs(**classes, n_variables=n_variables), (_POSITIVE_D2, d2)]
+    result = evaluate(_fixed_dimension(formula, excuse), inputs)
+    return record(*result) if record else result
 
+
+@cache
+def _fixed_dimension(formula: Callable, excuse: Callable) -> Method:
     def oriented(xp: Functions, design: Design, population: Real) -> Any:
         ((p, _, (d2,)),), (own, other, odds) = design.blocks, seen_from(xp, design, population)
         return formula(xp, p, other, own, xp.sqrt(d2), -odds)
 
-    inputs = [*_inputs(**classes, n_variables=n_variables), (_POSITIVE_D2, d2)]
-    result = evaluate(Method(read_one_site, oriented, excuse=excuse), inputs)
-    return record(*result) if record else result
+    return Method(read_one_site, oriented, excuse=excuse)

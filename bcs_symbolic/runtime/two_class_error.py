@@ -1,7 +1,7 @@
 """The chance that a two-class score is negative: by the series, or else by its law."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from operator import add
 from typing import Any
@@ -58,13 +58,12 @@ def _by_sampler(tolerance: float, design: Design, population: Floats) -> Floats:
     return expected_errors(Design(sizes, priors, means), tolerance)[0][[int(population) - 1]]
 
 
+@lru_cache
 def method(
-    score: Score, read: Callable, order: Any, tolerance: float, has_threshold: bool
+    score: Score, read: Callable, order: int | None, tolerance: float, has_threshold: bool
 ) -> Method:
     if order is not None:
-        return Method(
-            read, partial(_partial_sum, score, checked_order(order, len(score.terms) - 1))
-        )
+        return Method(read, partial(_partial_sum, score, order))
     solvers = [
         (partial(inversion.one_block, score, tolerance), 256),
         (partial(inversion.several_blocks, score, tolerance), 1),
@@ -84,6 +83,7 @@ def epmc(
 ) -> Any:
     read, inputs = reader(**design)
     tolerance = checked_tolerance(tolerance, order, inversion.TOLERANCE)
+    order = None if order is None else checked_order(order, len(score.terms) - 1)
     # A tolerance below the floor is tried at the floor, to find whether even that can be met.
     feasible = max(tolerance, inversion.LEAST_TOLERANCE)
     result = evaluate(method(score, read, order, feasible, "prior1" in design), inputs, progress)
