@@ -7,6 +7,11 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled_code_stays_out_of_the_home_folder(tmp_path_factory):
+    os.environ["NUMBA_CACHE_DIR"] = str(tmp_path_factory.mktemp("numba"))
+
+
 @pytest.fixture(scope="session")
 def reference():
     """Read a table of tests/data as a list of dicts of strings."""

@@ -15,26 +15,30 @@ from bcs_symbolic.theory.two_level.structure import lost_df
 
 SOURCE = "bcs_symbolic.theory.two_level"
 ORDERS = range(4)
+# With these, e is a common factor and the signal's terms are shorter.
+_s, _w = sp.symbols("s w", real=True)
 
 
 def _cumulant_kernels(target: Target, order: int) -> Iterator[Kernel]:
     """One column is the common case. With more, a design without signal can skip its terms."""
     terms = {
-        series.cumulant_symbol(order, p): series.shortened(c)
+        series.cumulant_symbol(order, p): series.shortened(c).xreplace({series.s2: _s * series.e})
         for p, c in series.block_terms(order, target).items()
     }
     sums = [signal(j) for j in range(1, order + 2)]
     doc = f"coefficients of h, h^2, ... at order {order} of the cumulant generating function."
-    steps = {q0: n - m} | series.VARIABLES | {x: d2**j for j, x in enumerate(sums, 1)}
+    variables = series.VARIABLES | {_s: series.s2 * q0, _w: 2 * n1 / n}
+    steps = {q0: n - m} | variables | {x: d2**j for j, x in enumerate(sums, 1)}
     results = {symbol: gathered(term.xreplace({r: 1}), series.y) for symbol, term in terms.items()}
     yield Kernel(f"{target}_column_{order}", f"One column's {doc}", [m, n1, n2, d2], results, steps)
 
-    steps = {q0: r * n - m} | series.VARIABLES
+    steps = {q0: r * n - m} | variables
     noise, signals = {}, {}
     for symbol, term in terms.items():
         factor, rest = term.as_independent(*sums, as_Add=False)
         parts = rest.expand().as_independent(*sums, as_Add=True)
-        noise[symbol], signals[symbol] = (gathered(factor * part, series.y) for part in parts)
+        noise[symbol] = gathered(factor * parts[0], series.y)
+        signals[symbol] = gathered((factor * parts[1]).xreplace({series.b: _w - 1}), series.y)
     inputs = [m, r, n1, n2]
     yield Kernel(
         f"{target}_noise_{order}", f"Without signal, a block's {doc}", inputs, noise, steps
@@ -120,7 +124,8 @@ def kernels() -> str:
     doc = """The arithmetic behind `two_level` and `blocks`, for population 1.
 
     A block with r columns has y = m e and 1/e = r n - m. With n = n1 + n2,
-    b = (n1 - n2)/n and s2 = 1/n1 + 1/n2. pj is the j-th power sum of its signal's eigenvalues."""
+    b = (n1 - n2)/n, w = 1 + b, s2 = 1/n1 + 1/n2 and s = s2/e. pj is the j-th power sum of its
+    signal's eigenvalues."""
     imports = [
         "from ._runtime.functions import Functions, Real\nfrom ._runtime.scores import Score"
     ]

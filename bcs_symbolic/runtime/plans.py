@@ -6,6 +6,7 @@ Times are counted in NumPy operations on one element, so they hardly depend on t
 """
 
 import math
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -24,8 +25,8 @@ Shapes: TypeAlias = tuple[tuple[int, ...], ...]
 # `python -m benchmarks.prices` measures these.
 CALL = 1_500  # one NumPy call
 LOOP = 0.2  # one compiled operation
-TAPE = 30_000  # recording one step and laying out its buffers
-COMPILE = 600_000  # compiling one step
+TAPE = 100_000  # recording one step and laying out its buffers
+COMPILE = 700_000  # compiling one step
 LOAD = 100_000_000  # fetching a compiled formula from disk
 START = 2_500_000_000  # importing numba, and its first function
 
@@ -74,7 +75,7 @@ class Plan:
     @cached_property
     def steps(self) -> Counter[int]:
         """How many steps that can be compiled depend on each set of inputs."""
-        steps = needed_for(self.trace.steps, self.trace.results)
+        steps = needed_for(self.trace.steps, self.trace.checked)
         return Counter(step.sources for step in steps if is_compiled(step))
 
     def compiled(self, shapes: Shapes, size: int) -> Loops | None:
@@ -87,9 +88,9 @@ class Plan:
         if self.loops.kernel is None:
             self.forgone += saving
             price = LOAD + COMPILE * self.steps.total() * (not self.loops.cached)
-            if self.forgone < price + START * (not compiler.cache_info().currsize):
-                return None
-            if compiler() is None:
+            # numba loads that module with its first function, whoever asked for it.
+            price += START * ("numba.np.linalg" not in sys.modules)
+            if self.forgone < price or compiler() is None:
                 return None
             self.loops.compile()
         return self.loops

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import repeat
+from operator import length_hint
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,64 +52,66 @@ def evaluate(
     method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None = None
 ) -> Any:
     """One result, or a tuple of them. A NaN or masked input gives NaN, without a warning."""
-    few = _few(inputs) if method.formula and progress is None else None
-    if few is None:
+    read, formula, _, _ = method
+    if formula is None or progress is not None or (few := _few(inputs)) is None:
         return _Batch(method, inputs, progress).run()
-    (read, formula, _, _), (shape, columns) = method, few
+    row, rank, several = few
     try:
-        if shape is None:
-            result = formula(SCALARS, *read(require, *columns))  # type: ignore[misc]
-            if type(result) is tuple:
-                known, result = sum(result), tuple(map(np.float64, result))
-            else:
-                known, result = result, np.float64(result)
+        if several:
+            result, total = _one_by_one(read, formula, row, rank, several)
+        elif type(result := formula(SCALARS, *read(require, *row))) is tuple:
+            total = sum(result)
+            result = tuple([np.array(x, float, ndmin=rank) if rank else np.float64(x) for x in result])
         else:
-            rows = zip(*[x if type(x) is list else repeat(x) for x in columns])  # noqa: B905
-            results = [formula(SCALARS, *read(require, *row)) for row in rows]  # type: ignore[misc]
-            if type(results[0]) is tuple:
-                known = sum(map(sum, results))
-                result = tuple(np.array(results, float).T.copy().reshape(-1, *shape))
-            else:
-                known, result = sum(results), np.array(results, float).reshape(shape)[()]
+            total = result
+            result = np.array(result, float, ndmin=rank) if rank else np.float64(result)
     except (ArithmeticError, ValueError):
-        known = result = None  # The batch finds it again, and can say where.
-    if known is not None and known == known:
-        return result
-    return _Batch(method, inputs, progress).run(result)
+        total, result = math.nan, None  # The batch finds it again, and can say where.
+    return result if total == total else _Batch(method, inputs, None).run(result)
 
 
-def _few(inputs: Sequence[tuple[Argument, Any]]) -> tuple[tuple[int, ...] | None, list] | None:
-    """A few valid designs' shape, or None for plain numbers, and each input as a float or a list."""
-    shape, columns, uneven = None, [], False
+def _few(inputs: Sequence[tuple[Argument, Any]]) -> tuple[list, int, dict] | None:
+    """Valid single numbers as floats, the most axes, and by place any array of a few numbers."""
+    row, rank, several = [], 0, {}
     for (name, _, low, high, whole, axes), value in inputs:
-        if type(value) in _PLAIN:
-            if axes or not low <= value <= high or (whole and value % 1):
+        if type(value) not in _PLAIN:
+            if type(value) is not np.ndarray:
+                value = numbers(name, value) if length_hint(value) <= _FEW else None
+            if axes or type(value) is not np.ndarray or not 0 < value.size <= _FEW:
                 return None
-            columns.append(float(value))
-            continue
-        if type(value) in (list, tuple, range) and len(value) <= _FEW:
-            value = numbers(name, value)
-        if axes or type(value) is not np.ndarray or not 0 < value.size <= _FEW:
-            return None
-        if value.dtype.kind not in "iuf":
-            return None
-        column = value.ravel().tolist()
-        for i, x in enumerate(column):
-            if not low <= x <= high or (whole and x % 1):
+            if value.dtype.kind not in "iuf":
                 return None
-            column[i] = float(x)
-        columns.append(column)
-        uneven, shape = uneven or shape not in (None, value.shape), value.shape
-    if uneven:
-        shapes = [(argument.name, np.shape(value)) for argument, value in inputs]
-        if math.prod(shape := common_shape(shapes)) > _FEW:
+            rank = value.ndim if value.ndim > rank else rank
+            if value.size > 1:
+                several[len(row)] = value
+                for x in value.ravel().tolist():
+                    if not low <= x <= high or (whole and x % 1):
+                        return None
+            value = value.item(0)
+        if not low <= value <= high or (whole and value % 1):
             return None
-        zeros = np.zeros(shape)
-        columns = [
-            (zeros + value).ravel().tolist() if type(column) is list else column
-            for (_, value), column in zip(inputs, columns, strict=True)
-        ]
-    return shape, columns
+        row.append(float(value))
+    return row, rank, several
+
+
+def _one_by_one(
+    read: Callable, formula: Callable, row: list, rank: int, several: dict[int, np.ndarray]
+) -> tuple[Any, float]:
+    """The results and their sum, or None and NaN if the arrays broadcast to too many designs."""
+    arrays, shapes = [*several.values()], {array.shape for array in several.values()}
+    if len(shapes) > 1:
+        arrays = [*np.broadcast_arrays(*arrays)]
+    if arrays[0].size > _FEW:
+        return None, math.nan
+    results, shape = [], (1,) * (rank - arrays[0].ndim) + arrays[0].shape
+    for values in zip(*[array.ravel().tolist() for array in arrays]):  # noqa: B905
+        for place, value in zip(several, values):  # noqa: B905
+            row[place] = float(value)
+        results.append(formula(SCALARS, *read(require, *row)))
+    if type(results[0]) is tuple:
+        columns = [np.array(x, float).reshape(shape) for x in zip(*results)]  # noqa: B905
+        return tuple(columns), sum(map(sum, results))
+    return np.array(results, float).reshape(shape), sum(results)
 
 
 def take(record: Any, rows: Any) -> Any:
@@ -121,8 +124,9 @@ def take(record: Any, rows: Any) -> Any:
 
 def common_shape(shapes: Collection[tuple[str, tuple[int, ...]]]) -> tuple[int, ...]:
     """What the shapes of the named arguments broadcast to."""
+    distinct = {shape for _, shape in shapes if shape}
     try:
-        return np.broadcast_shapes(*{shape for _, shape in shapes})
+        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
     except ValueError:
         named = {name: shape for name, shape in shapes if shape}
         raise ValueError(f"the arguments' shapes do not broadcast: {named}") from None
@@ -203,24 +207,25 @@ class _Batch:
             self.progress(tile.start + math.prod(tile.shape), self.size)
 
     def _by_loops(self, loops: Callable, tile: Tile) -> bool:
-        parts = [as_floats(part) for part, _ in self._parts(tile.slices)]
+        parts = [as_floats(part) for part, _ in self._parts(tile)]
         return self._store(tile, loops(tile.shape, parts), False)
 
-    def _parts(self, index: tuple[slice, ...]) -> Iterator[tuple[np.ndarray, tuple[slice, ...]]]:
+    def _parts(self, tile: Tile) -> Iterator[tuple[np.ndarray, tuple[slice, ...]]]:
         """Each argument's part of a block, and where that lies in it."""
         for argument, array in self._each(self.arrays):
-            if rank := array.ndim - argument.axes:
-                axes = zip(index[-rank:], array.shape, strict=False)
+            rank = array.ndim - argument.axes
+            if rank and tile.shape != self.shape:
+                axes = zip(tile.slices[-rank:], array.shape, strict=False)
                 own = tuple([s if size != 1 else slice(0, 1) for s, size in axes])
                 yield array[own], own
             else:
-                yield array, ()
+                yield array, tile.slices[:rank]
 
     def _checked(self, tile: Tile) -> tuple[list[Real], Any]:
         """A block's operands, and where one is missing."""
         operands: list[Real] = []
         missing: Any = False
-        for argument, part in zip(self.arguments, self._parts(tile.slices), strict=True):
+        for argument, part in zip(self.arguments, self._parts(tile), strict=True):
             operand, gap = checked(argument, *part)
             operands.append(operand)
             missing = missing if gap is False else missing | gap
