@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.2.0.dev0"
+
 # Each name loads its layer on first use, so that planning never pays for SymPy.
 _EXPORTS = {
     "applied.data": ("BCSClassifier", "estimate_error", "from_long", "from_wide", "from_pilot"),

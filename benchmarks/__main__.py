@@ -1,53 +1,51 @@
 """`python -m benchmarks [NAME ...]` prints the benchmark tables as Markdown."""
 
 import os
-import pkgutil
 import platform
 import sys
 from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 
-import benchmarks
 from benchmarks.timing import Row
 
+_TABLES = ["two_level", "multiclass", "calculus", "simulation", "applied", "commands"]
 _INTRODUCTION = """# Benchmarks
 
-`python -m benchmarks > docs/benchmarks.md` writes this page in about six minutes, and
-`python -m benchmarks two_level` prints one table. Each time is the best of several calls, taken
-beside its peer in the same run. A ratio of 1/4 means that ours takes four times as long. The
-machine has {cores} cores ({processor}), with NumPy {numpy}, SciPy {scipy} and SymPy {sympy}.
+`python -m benchmarks > docs/benchmarks.md` writes this page, and `python -m benchmarks calculus`
+one table. Each time is the best of several calls, beside the fastest of its peers in the same run.
+A peer that is not installed is skipped. A ratio of 1/4 means that we take four times as long. The
+machine has {cores} cores ({processor}), with {versions}.
 """
 
 
 def _seconds(value: float) -> str:
     scale, unit = next(pair for pair in [(1, "s"), (1e-3, "ms"), (0, "µs")] if value >= pair[0])
-    return f"{float(f'{value / (scale or 1e-6):.3g}'):g} {unit}"
+    return f"{float(f'{value / (scale or 1e-6):.2g}'):,g} {unit}"
 
 
 def _ratio(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,g}" if value >= 1 else f"1/{float(f'{1 / value:.3g}'):,g}"
+    rounded = float(f"{max(value, 1 / value):.2g}")
+    return f"{'1/' if value < 1 < rounded else ''}{rounded:,g}"
 
 
 def _line(row: Row) -> str:
-    peer = ratio = target = ""
-    if row.peer is not None:
-        peer, ratio = f"{row.peer_name}: {_seconds(row.peer)}", _ratio(row.peer / row.ours)
-        if row.target is not None:
-            target = _ratio(row.target) + ("" if row.peer / row.ours >= row.target else " (unmet)")
-    task = f"{row.task} ({row.note})" if row.note else row.task
-    return f"| {task} | {_seconds(row.ours)} | {peer} | {ratio} | {target} |"
+    peer = ratio = ""
+    if row.peers:
+        name = min(row.peers, key=row.peers.__getitem__)
+        peer, ratio = f"{name}: {_seconds(row.peers[name])}", _ratio(row.peers[name] / row.ours)
+    return f"| {row.task} | {_seconds(row.ours)} | {peer} | {ratio} |"
 
 
 def main() -> None:
-    names = sys.argv[1:]
-    if not names:
-        versions = {name: version(name) for name in ("numpy", "scipy", "sympy")}
-        print(_INTRODUCTION.format(cores=os.cpu_count(), processor=platform.machine(), **versions))
-    found = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
-    for name in names or [name for name in found if name not in ("__main__", "timing")]:
+    if not sys.argv[1:]:
+        present = filter(find_spec, ["numpy", "scipy", "sympy", "numba", "jax"])
+        versions = ", ".join(f"{name} {version(name)}" for name in present)
+        machine = {"cores": os.cpu_count(), "processor": platform.machine(), "versions": versions}
+        print(_INTRODUCTION.format(**machine))
+    for name in sys.argv[1:] or _TABLES:
         module = import_module(f"benchmarks.{name}")
-        print(f"## {module.__doc__}\n")
-        print("| Task | Ours | Peer or floor | Peer / ours | Target |\n|---|---|---|---|---|")
+        print(f"## {module.__doc__}\n| Task | Ours | Peer | Peer / ours |\n|---|---|---|---|")
         for row in module.run():
             print(_line(row), flush=True)
         print()

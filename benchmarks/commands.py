@@ -1,7 +1,6 @@
-"""Imports and commands, from a cold start
+"""Imports and commands
 
-Each runs in a new process, so its time includes Python's own start. `assess` fits six rules, each
-with leave-one-out.
+Each runs in a new process. Nothing else does these jobs, so the peer is the least that they import.
 """
 
 import subprocess
@@ -13,7 +12,7 @@ import numpy as np
 
 from benchmarks.timing import Row, best_time
 
-_PLAN = ["plan", "--effect-size", "2", "--sites", "4", "--correlation", "0.5"]
+_PLAN = ["plan", "--effect-size", "2", "--sites", "4", "--correlation", "0.5", "--target", "0.2"]
 
 
 def _seconds(*arguments: str) -> float:
@@ -32,35 +31,21 @@ def _visits(folder: str, rows: int) -> str:
 
 
 def run() -> Iterator[Row]:
-    special, algebra = (_seconds("-c", f"import {name}") for name in ("scipy.special", "sympy"))
-    ours = _seconds("-c", "import bcs_evaluators")
-    yield Row("`import bcs_evaluators`", ours, "import scipy.special", special, 1 / 1.5)
+    special, algebra, learn = (
+        {f"`import {names}`": _seconds("-c", f"import {names}")}
+        for names in ("scipy.special", "sympy", "pandas, sklearn")
+    )
+    statement = "from bcs_evaluators import two_level"
+    yield Row(f"`{statement}`", _seconds("-c", statement), special)
     with tempfile.TemporaryDirectory() as folder:
-        commands: list[tuple] = [
-            (["--help"], "python alone", _seconds("-c", "pass"), None),
-            (["show", "C4"], "import sympy", algebra, None),
-            (["verify", "schervish/C4"], "import sympy", algebra, None),
-            (["verify"], "budget", 30, 1),
-            (["regenerate", "--out", folder], "budget", 60, 1),
-            (["validate"], "", None, None),
-            (
-                [*_PLAN, "--variables", "10", "--target", "0.2"],
-                "import scipy.special",
-                special,
-                None,
-            ),
-            (
-                [*_PLAN, "--variables", "5000", "--target", "0.2"],
-                "import scipy.special",
-                special,
-                None,
-            ),
-            ([*_PLAN, "--variables", "5000", "--sizes", "2502,2502"], "", None, None),
-        ]
-        learn = _seconds("-c", "import pandas, sklearn.discriminant_analysis")
+        commands = {
+            "`regenerate`": (["regenerate", "--out", folder], {}),
+            "`verify`": (["verify"], {}),
+            "`show C4`": (["show", "C4"], algebra),
+            "`plan` for a target, m = 5,000": ([*_PLAN, "--variables", "5000"], special),
+        }
         for rows in (100, 10**6):
-            arguments = ["assess", _visits(folder, rows), "--label", "y", "--subject", "id"]
-            commands.append(([*arguments, "--site", "t"], "import pandas, sklearn", learn, None))
-        for arguments, *peer in commands:
-            task = " ".join(arguments).replace(folder, "DIR")
-            yield Row(f"`{task}`", _seconds("-m", "bcs_symbolic", *arguments), *peer)
+            words = ["--label", "y", "--subject", "id", "--site", "t"]
+            commands[f"`assess`, {rows:,} rows"] = ["assess", _visits(folder, rows), *words], learn
+        for task, (arguments, peer) in commands.items():
+            yield Row(task, _seconds("-m", "bcs_symbolic", *arguments), peer)

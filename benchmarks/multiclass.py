@@ -1,16 +1,18 @@
-"""The k-class evaluators
+"""k classes and the normal CDF
 
-Each design has k normal means in 8 variables, a squared distance of 8 apart on average, classes of
-40 to 120 and unequal priors. We compute all seven quantities of `rates` for every class, with the
-input checks and the default guard. SciPy's `multivariate_normal.cdf`, at its default tolerance of
-1e-5, gives the Bayes rates alone; it runs on the first four designs (one at k = 8), and its time is
-scaled to the batch. `epmc` has 10 sites and signal in both blocks, and is set beside
-`class_errors` run to a standard error of 0.001 on the first design, scaled likewise.
+The class means are random, a squared distance of 8 apart on average. The peers are SciPy and, with
+`Rscript` on the path, R's mvtnorm, at the fastest setting that is within 0.0001; our own bound is
+1e-8. They run on eight points, and their time is scaled to the batch. They give only the Bayes
+rates, where `rates` gives seven quantities. `class_errors` runs to a standard error of 0.001.
 """
 
+import shutil
+import subprocess
+import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,68 +22,66 @@ from bcs_evaluators import ExpansionWarning, multiclass
 from bcs_symbolic.simulate import class_errors
 from benchmarks.timing import Row, best_time
 
-VARIABLES = 8
-# k and the number of designs
-RATE_CASES = [(4, 200), (2, 200), (3, 200), (8, 20)]
-RATE_CASES += [(k, 1) for k in (2, 3, 4, 8)] + [(k, 100_000) for k in (2, 3, 4)]
-ERROR_CASES = [(3, 1), (5, 1), (3, 10_000), (5, 1000)]
+
+def _means(k: int, m: int, count: int) -> np.ndarray:
+    return np.random.default_rng(0).normal(scale=2 / np.sqrt(m), size=(count, k, m))
 
 
-def _designs(k: int, count: int) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-    streams = np.random.default_rng(0).spawn(3)
-    means = streams[0].normal(scale=2 / np.sqrt(VARIABLES), size=(count, k, VARIABLES))
-    sizes = streams[1].integers(40, 121, size=(count, k))
-    priors = streams[2].dirichlet(np.full(k, 10), size=count)
-    d2 = ((means[:, :, None] - means[:, None]) ** 2).sum(axis=-1)
-    return means, d2, {"sizes": sizes, "priors": priors}
+def _points(k: int, m: int, count: int) -> dict[str, np.ndarray]:
+    means = _means(k, m, count)
+    normals = means[:, 1:] - means[:, :1]
+    half = np.linalg.norm(normals, axis=-1) / 2
+    normals /= 2 * half[..., None]
+    return {"limits": half, "cov": normals @ normals.mT}
 
 
 @cache
-def _scipy_time(k: int) -> float:
-    means, _, design = _designs(k, 1 if k == 8 else 4)
-
-    def call() -> None:
-        for points, priors in zip(means, design["priors"], strict=True):
-            for own in range(k):
-                shifts = np.delete(points - points[own], own, axis=0)
-                cov = shifts @ shifts.T
-                limits = cov.diagonal() / 2 - np.log(np.delete(priors, own) / priors[own])
-                multivariate_normal.cdf(limits, cov=cov)
-
-    return best_time(call, repeats=2) / len(means)
-
-
-def _label(name: str, k: int, count: int) -> str:
-    return f"{name}, k = {k}, {count:,} design{'s' * (count > 1)}"
-
-
-def _rates(k: int, count: int) -> Row:
-    _, d2, design = _designs(k, count)
-    ours = best_time(partial(multiclass.rates, d2=d2, n_variables=VARIABLES, **design))
-    return Row(
-        _label("rates", k, count),
-        ours,
-        "SciPy, Bayes rates alone",
-        count * _scipy_time(k),
-        target=20 if (k, count) == (4, 200) else None,
-        note=f"{1e6 * ours / count:,.1f} µs a design",
-    )
+def _peers(k: int, m: int) -> dict[str, float]:
+    """Seconds a point."""
+    limits, cov = _points(k, m, 8).values()
+    cdf = partial(multivariate_normal.cdf, allow_singular=True, abseps=1e-4)
+    times = {"SciPy": best_time(lambda: [*map(cdf, limits, 0 * limits, cov)], 2) / len(limits)}
+    if shutil.which("Rscript"):
+        with tempfile.TemporaryDirectory() as folder:
+            np.savetxt(f"{folder}/points", np.hstack([limits, cov.reshape(len(cov), -1)]))
+            command = ["Rscript", Path(__file__).with_name("mvtnorm.R"), f"{folder}/points"]
+            printed = subprocess.run([*command, str(k - 1)], capture_output=True, text=True).stdout
+        ours = multiclass.normal_cdf(limits=limits, cov=cov)
+        for name, seconds, *values in map(str.split, printed.splitlines()):
+            if np.allclose(np.array(values, float), ours, rtol=0, atol=1e-4):
+                name = f"mvtnorm's {name}"
+                times[name] = min(float(seconds), times.get(name, np.inf))
+    return times
 
 
-def _errors(k: int, count: int) -> Row:
-    means, d2, design = _designs(k, count)
-    contrasts, shape = means[:, :, None, ::-1], {"n_variables": VARIABLES, "n_sites": 10}
-    ours = best_time(
-        partial(multiclass.epmc, d2_mean=d2, contrast_means=contrasts, **shape, **design)
-    )
-    first = {name: value[0] for name, value in design.items()}
-    first |= {"mean_signal": means[0], "contrast_signal": contrasts[0], **shape}
-    peer = best_time(partial(class_errors, **first, tolerance=1e-3))
-    note = f"{1e6 * ours / count:,.1f} µs a design"
-    return Row(_label("epmc", k, count), ours, "exact sampler", count * peer, note=note)
+def _scaled(k: int, m: int, points: int) -> dict[str, float]:
+    return {name: points * seconds for name, seconds in _peers(k, m).items()}
+
+
+def _design(k: int, count: int) -> tuple[np.ndarray, dict[str, Any]]:
+    means, sizes = _means(k, 8, count), np.random.default_rng(1).integers(40, 121, (count, k))
+    d2 = ((means[:, :, None] - means[:, None]) ** 2).sum(axis=-1)
+    return d2, {"sizes": sizes, "n_variables": 8}
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}s" if count > 1 else f"one {noun}"
 
 
 def run() -> Iterator[Row]:
-    with warnings.catch_warnings(action="ignore", category=ExpansionWarning):
-        yield from (_rates(*case) for case in RATE_CASES)
-        yield from (_errors(*case) for case in ERROR_CASES)
+    warnings.simplefilter("ignore", ExpansionWarning)
+    for k, m, count in (4, 8, 1), (4, 8, 10_000), (5, 8, 10_000), (8, 8, 1000), (5, 3, 1000):
+        ours = best_time(partial(multiclass.normal_cdf, **_points(k, m, count)))
+        task = f"`normal_cdf`, {k - 1} dimensions{', singular' * (m < k - 1)}"
+        yield Row(f"{task}, {_counted(count, 'point')}", ours, _scaled(k, m, count))
+    for k, count in (3, 1), (4, 10_000):
+        d2, design = _design(k, count)
+        ours = best_time(partial(multiclass.rates, d2=d2, **design))
+        yield Row(f"`rates`, k = {k}, {_counted(count, 'design')}", ours, _scaled(k, 8, k * count))
+    for k, count in (3, 1), (5, 1000):
+        d2, design = _design(k, count)
+        ours = best_time(partial(multiclass.epmc, d2_mean=d2, n_sites=10, **design))
+        first = design | {"sizes": design["sizes"][0], "mean_signal": _means(k, 8, 1)[0]}
+        peer = count * best_time(partial(class_errors, **first, n_sites=10, tolerance=1e-3))
+        task = f"`epmc`, k = {k}, u = 10, {_counted(count, 'design')}"
+        yield Row(task, ours, {"our `class_errors`": peer})

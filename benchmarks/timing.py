@@ -1,30 +1,28 @@
-"""The stopwatch and the row that every benchmark reports."""
+"""The stopwatch, the row that every benchmark reports, and the designs that several share."""
 
 import time
 import timeit
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 
 @dataclass(frozen=True)
 class Row:
-    """Our time for a task beside a peer's or a floor's, in seconds."""
+    """Our time for a task, and that of each peer that ran, in seconds."""
 
     task: str
     ours: float
-    peer_name: str = ""
-    peer: float | None = None
-    target: float | None = None  # the least acceptable peer / ours
-    note: str = ""
+    peers: Mapping[str, float] = field(default_factory=dict)
 
 
-def best_time(call: Callable[[], object], repeats: int = 5) -> float:
+def best_time(call: Callable[[], object], repeats: int = 5, warm_up: float = 0) -> float:
     """Seconds per call: the best of several batches of 20 ms or more, or of fewer slow calls."""
-    start = time.perf_counter()
-    call()
-    first = time.perf_counter() - start
+    end = time.perf_counter() + warm_up
+    while time.perf_counter() < end:
+        call()
+    first = timeit.timeit(call, number=1)
     if first > 3:
         return first
     number = max(1, int(0.02 / max(first, 1e-6)))

@@ -1,105 +1,123 @@
-"""Two-class evaluators
+"""Two classes, and `evaluator`
 
-The peer is `sympy.lambdify(cse=True)` of the same expression, with SciPy's `ndtr` for Φ and no
-input checks, at its best as under "Compiled expressions". No compiler is among the peers. The
-number after a task counts designs. They are random, with every argument a float64 array, and with
-classes large enough for the series. The floor is one `ndtr`, one `exp` and one `sqrt` per design.
-`epmc(order=0)` and `roy_pavlenko_limit` are so short that the floor and the input checks leave no
-room for the targets.
+Our times include the input checks, and the peers have none. `lambdify(cse=True)` runs at its best
+block size, with its temporaries freed. jax and a hand-made numba loop (parallel, `fastmath`, about
+ten seconds to compile) get our own arithmetic. Rows marked `fast` use the extra, once it has
+compiled. Past the series, times are per design in a batch, against `exact_error` at a standard
+error of 0.0001.
 """
 
-import tracemalloc
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from inspect import signature
+from importlib.util import find_spec
+from unittest.mock import patch
 
 import numpy as np
 import sympy as sp
-from scipy.special import ndtr
 
-from bcs_evaluators import ExpansionWarning, multiclass, published, two_level
+from bcs_evaluators import _two_level, two_level
+from bcs_evaluators._runtime import plans, two_class, two_class_error
+from bcs_evaluators._runtime.functions import Functions, Real
+from bcs_symbolic import Phi, derived, evaluator
 from bcs_symbolic.notation import two_level as notation
-from bcs_symbolic.papers.roy_pavlenko import formulas
-from bcs_symbolic.theory.two_level import moments, series
-from benchmarks.evaluator import at_its_best
-from benchmarks.timing import Row, best_time
+from bcs_symbolic.papers.roy_pavlenko.formulas import in_design
+from bcs_symbolic.simulate import exact_error
+from bcs_symbolic.theory.two_level import series
+from benchmarks import compilers
+from benchmarks.timing import Row, best_time, designs
 
-SYMBOLS = {
-    "n_variables": notation.m,
-    "n_sites": notation.u,
-    "n1": notation.n1,
-    "n2": notation.n2,
-    "d2": notation.d2,
-    "d2_mean": notation.d2_mean,
-    "d2_contrast": notation.d2_contrast,
-}
-PRINTED = ["n_variables", "n_sites", "n1", "n2", "d2"]
-DERIVED = [*PRINTED[:-1], "d2_mean", "d2_contrast"]
+_FAST = bool(find_spec("numba"))
 
 
-def designs(size: int, names: list[str]) -> dict:
-    rng = np.random.default_rng(0)
-    ranges = {"n_variables": (2, 30), "n_sites": (2, 20), "n1": (80, 300), "n2": (80, 300)}
-    drawn = {
-        name: 1.0 * rng.integers(*ranges[name], size) if name in ranges else rng.uniform(1, 6, size)
-        for name in names
-    }
-    return drawn if size > 1 else {name: value.item() for name, value in drawn.items()}
+def _record(*columns: Real) -> tuple:
+    read, inputs = two_class.with_sites(**dict(zip(designs(0), columns)), contrast_spectrum=None)  # noqa: B905
+    return read(lambda *args, **values: None, *(value for _, value in inputs))
 
 
-def lambdified(expression: sp.Expr, names: list[str]) -> Callable:
+def _terms(xp: Functions, *columns: Real) -> tuple[Real, Real]:
+    z, *corrections = two_class_error._terms(_two_level.ERROR, 3, xp, *_record(*columns))
+    return z, sum(corrections)
+
+
+def _partial_sum(order: int, xp: Functions, *columns: Real) -> Real:
+    return two_class_error._partial_sum(_two_level.ERROR, order, xp, *_record(*columns))
+
+
+def _lambdify(order: int, module: str) -> Callable:
     one_direction = {notation.contrast_signal(j): notation.d2_contrast**j for j in range(2, 5)}
-    expression = expression.xreplace(one_direction | {notation.log_odds: 0})
-    normal = {"Phi": ndtr, "phi": lambda x: np.exp(-0.5 * x * x) * (2 * np.pi) ** -0.5}
-    return sp.lambdify(
-        [SYMBOLS[name] for name in names],
-        expression,
-        [normal, "numpy"],
-        cse=True,
-        docstring_limit=0,
-    )
+    formula = in_design(series.epmc(order)).xreplace(one_direction | {notation.log_odds: 0})
+    symbols = [getattr(notation, x) for x in ("m", "u", "n1", "n2", "d2_mean", "d2_contrast")]
+    return sp.lambdify(symbols, formula, module, cse=True, docstring_limit=0)
+
+
+def _row(task: str, ours: Callable, peers: dict[str, Callable], scope: dict = vars(plans)) -> Row:  # noqa: B008
+    """The peers must give our values. Unless the task says `fast`, numba is hidden from us."""
+    scope["plan_for"].cache_clear()
+    with patch.dict(scope, {} if "`fast`" in task else {"compiler": lambda: None}):
+        seconds = best_time(ours, warm_up=5 if "`fast`" in task else 0.5)
+    for peer in peers.values():
+        np.testing.assert_allclose(peer(), ours(), rtol=1e-6, atol=1e-9)
+    return Row(task, seconds, {name: best_time(peer) for name, peer in peers.items()})
+
+
+def _series() -> Iterator[Row]:
+    loop = compilers.by_numba(_terms, 6) if _FAST else None
+    for order, size in (3, 10**6), (3, 1000), (0, 10**6):
+        columns = [*designs(size).values()]
+        ours = partial(two_level.epmc, **designs(size), order=order)
+        task = f"`epmc(order={order})`, {size:,} designs"
+        yield _row(
+            task, ours, {"lambdify": compilers.lambdified(_lambdify(order, "scipy"), columns)}
+        )
+        if _FAST and find_spec("jax"):
+            jax = compilers.by_jax(partial(_partial_sum, order), columns)
+            yield _row("The same, `fast`", ours, {"jax": jax})
+        if loop and order:
+            yield _row("The same, `fast`", ours, {"numba loop": partial(loop, *columns)})
+    one = {name: x.item() for name, x in designs(1).items()}
+    ours, plain = partial(two_level.epmc, **one, order=3), _lambdify(3, "math")
+    yield _row("`epmc(order=3)`, one design", ours, {"lambdify": partial(plain, *one.values())})
+    sizes = np.arange(80.0, 380)
+    curve = {"our own loop": lambda: [ours(n1=n) for n in sizes[:10]]}
+    yield _row("The same, a curve of 10 sizes", partial(ours, n1=sizes[:10]), curve)
+    grid = one | {"n1": sizes[:, None], "n2": sizes[:, None], "n_sites": sizes - 78}
+    peer = {"lambdify": partial(_lambdify(3, "scipy"), *grid.values())}
+    yield _row("The same, a 300 × 300 grid of n and u", partial(ours, **grid), peer)
+
+
+def _users_formula() -> Iterator[Row]:
+    m, n, d2, x = sp.symbols("m n d2 x", positive=True)
+    formula = Phi((x - d2) / sp.sqrt(d2 * x + m / n + x**2)).diff(x, 5)
+    formula += derived("moments")["var_v"].subs({"n1": n + 40, "n2": 50, "m": m, "u": 4})
+    names = sorted(formula.free_symbols, key=str)
+    columns = [*np.random.default_rng(0).integers(2, 6, (len(names), 10**6)).astype(float)]
+    function = evaluator(formula, names)
+    ours = partial(function, **dict(zip(map(str, names), columns, strict=True)))
+    scope = function.func.__globals__
+    plain = compilers.lambdified(sp.lambdify(names, formula, "scipy", cse=True), columns)
+    task = "`evaluator` of a variance and a fifth derivative, 1,000,000 points"
+    yield _row(task, ours, {"lambdify": plain}, scope)
+    if _FAST and find_spec("jax"):
+        jax = compilers.by_jax(scope["_formula"], columns)
+        yield _row("The same, `fast`", ours, {"jax": jax}, scope)
+
+
+def _past_the_series() -> Iterator[Row]:
+    rng = np.random.default_rng(1)
+    for u, crowded in (1, True), (2, True), (8, True), (3, False):
+        count = 2000 if u == 1 else 200
+        n1, n2 = rng.integers(10, 30, (2, count))
+        m = n1 + n2 - 2 - rng.integers(0, 12, count) if crowded else rng.integers(1, 4, count)
+        d2 = rng.uniform(0.3, 6 if crowded else 0.8, count)
+        batch = {"n_variables": m, "n1": n1, "n2": n2, "d2_mean": d2}
+        ours = best_time(partial(two_level.epmc, **batch, n_sites=u), 2) / count
+        first = [{name: x[i].item() for name, x in batch.items()} for i in range(10)]
+        peer = np.mean([best_time(partial(exact_error, **x, n_sites=u), 1) for x in first])
+        kind = "a nearly singular estimate" if crowded else "a weak signal in few variables"
+        yield Row(f"`epmc` past the series, u = {u}, {kind}", ours, {"our sampler": peer})
 
 
 def run() -> Iterator[Row]:
-    warnings.simplefilter("ignore", ExpansionWarning)
-    exact = sp.Tuple(*(moment.total for moment in moments.exact_moments().values()))
-    cases = [
-        (f"epmc(order={k})", partial(two_level.epmc, order=k), series.epmc(k), DERIVED)
-        for k in range(4)
-    ]
-    cases += [
-        ("moments", two_level.moments, exact, DERIVED),
-        ("roy_pavlenko_epmc", published.roy_pavlenko_epmc, formulas.THEOREM_2, PRINTED),
-        ("roy_pavlenko_limit", published.roy_pavlenko_limit, formulas.LIMIT, PRINTED),
-    ]
-    for name, ours, expression, names in cases:
-        peer = lambdified(formulas.in_design(expression), names)
-        for size, target in [(10**6, 3), (1000, None), (1, 0.5)]:
-            design = designs(size, names)
-            columns = [*design.values()]
-            best = at_its_best(peer, columns) if size > 1000 else partial(peer, *columns)
-            times = best_time(partial(ours, **design)), best_time(best)
-            yield Row(f"`{name}`, {size:,}", times[0], "lambdify", times[1], target)
-        if name == "epmc(order=3)":
-            ours_time = best_time(partial(two_level.epmc, **design))
-            yield Row("`epmc`, 1", ours_time, "lambdify", times[1], 0.5)
-    floor_design = designs(10**6, PRINTED)
-    x = floor_design["d2"]
-    floor = best_time(lambda: (ndtr(x), np.exp(x), np.sqrt(x)))
-    short = [two_level.bayes_error, published.kubokawa_limit, published.mclachlan_difference]
-    for function in [*short, published.okamoto_error, multiclass.two_class_corrections]:
-        own = {k: v for k, v in floor_design.items() if k in signature(function).parameters}
-        seconds = best_time(partial(function, **own))
-        yield Row(f"`{function.__name__}`, 1,000,000", seconds, "floor", floor)
-    for size in (10**6, 10**7):
-        design = designs(size, DERIVED)
-        x = design["d2_mean"]
-        floor = best_time(lambda x=x: (ndtr(x), np.exp(x), np.sqrt(x)))
-        ours_time = best_time(partial(two_level.epmc, **design))
-        tracemalloc.start()
-        two_level.epmc(**design)
-        extra = tracemalloc.get_traced_memory()[1] - 8 * size
-        tracemalloc.stop()
-        note = f"{extra / 1e6:.0f} MB beyond inputs and output"
-        yield Row(f"`epmc`, {size:,}", ours_time, "floor", floor, 0.01, note)
+    yield from _series()
+    yield from _users_formula()
+    yield from _past_the_series()

@@ -1,14 +1,19 @@
 """Every narrated derivation runs, and so does every example in the manual."""
 
 import doctest
+import inspect
 import re
 import runpy
 import shlex
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+import bcs_evaluators
+import bcs_symbolic
+from bcs_evaluators import blocks, multiclass, published, two_level
 from bcs_symbolic.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -33,8 +38,8 @@ def test_examples(page, tmp_path, monkeypatch):
     """`python` blocks must run. `pycon` and `console` blocks must also print what they show."""
     monkeypatch.chdir(tmp_path)
     namespace, flags = {}, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
-    for language, code in blocks:
+    fenced = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    for language, code in fenced:
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         elif language == "pycon":
@@ -55,3 +60,20 @@ def test_examples(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "module", [blocks, multiclass, published, two_level], ids=lambda x: x.__name__
+)
+def test_each_generated_function_says_what_it_returns_with_a_true_example(module):
+    public = [x for key, x in inspect.getmembers(module, inspect.isfunction) if key[0] != "_"]
+    own = [function for function in public if function.__module__ == module.__name__]
+    assert own
+    for function in own:
+        assert "Returns\n" in function.__doc__
+        assert f">>> {function.__name__}(" in function.__doc__
+    assert not doctest.testmod(module).failed
+
+
+def test_both_packages_know_their_version():
+    assert bcs_evaluators.__version__ == bcs_symbolic.__version__ == version("bcs-symbolic")

@@ -17,6 +17,7 @@ _DOC = """The compiled expression.
 
 Arguments broadcast, apart from the trailing axes of a matrix or an indexed array. NaN or masked
 entries give NaN, and a value that its symbol rules out raises ValueError."""
+_GIVES = "Its value, in the shape that the arguments broadcast to and then any matrix's own."
 
 
 class Evaluator(partial):
@@ -95,7 +96,9 @@ def evaluator(expression: Any, arguments: Iterable | None = None) -> Evaluator:
     parameters = [_parameter(slot, slot.name in read) for slot in found]
     returns = "Result" if single else "Any"
     items.append(Table("_COMPILED", constructor, entries))
-    items.append(Function("compiled", _DOC, parameters, "_COMPILED", [], returns))
+    items.append(
+        Function("compiled", _DOC, parameters, "_COMPILED", [], returns, gives=_GIVES, example="")
+    )
     doc = "An expression compiled by bcs_symbolic.evaluator: see `compiled`, at the end."
     return Evaluator(standalone(doc, runtime, items))
 

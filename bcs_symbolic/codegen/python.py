@@ -1,6 +1,7 @@
 """Descriptions of generated Python modules, and their text."""
 
 import ast
+import inspect
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from .printer import Printer
 from .straight_line import assignments
 
 _WIDTH = 100
+_TYPES = {"Result": "float or ndarray", "Floats": "ndarray", "Any": "ndarray, or several"}
 _STANDALONE_ONLY = ("formulas.py", "matrices.py")
 
 
@@ -46,14 +48,17 @@ def _statement(start: str, value: str) -> str:
     )
 
 
-def _docstring(text: str, sections: Mapping[str, Mapping[str, str]], indent: int = 4) -> str:
-    """Paragraphs, then NumPy-style sections."""
+def _docstring(text: str, sections: Mapping[str, Mapping[str, str] | str], indent: int = 4) -> str:
+    """Paragraphs, then NumPy-style sections: of named entries, or of lines kept as they are."""
     pad = " " * indent
     blocks = [_fill(paragraph, indent) for paragraph in ('"""' + text.strip()).split("\n\n")]
     for title, entries in sections.items():
         lines = [pad + title, pad + "-" * len(title)]
-        lines += [f"{pad}{name}\n{_fill(meaning, indent + 4)}" for name, meaning in entries.items()]
-        blocks.append("\n".join(lines))
+        if isinstance(entries, str):
+            lines.append(textwrap.indent(inspect.cleandoc(entries), pad))
+        else:
+            lines += [f"{pad}{name}\n{_fill(words, indent + 4)}" for name, words in entries.items()]
+        blocks += ["\n".join(lines)] * bool(entries)
     body = "\n\n".join(blocks)
     return f'{body}\n{pad}"""' if "\n" in body else f'{body}"""'
 
@@ -100,7 +105,10 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Function:
-    """A public function that hands its kernels, then its arguments, to a runtime driver."""
+    """A public function that hands its kernels, then its arguments, to a runtime driver.
+
+    It `returns` a type, which `gives` describes. The `example` is a doctest.
+    """
 
     name: str
     doc: str
@@ -108,8 +116,15 @@ class Function:
     driver: str
     kernels: Sequence[str]
     returns: str = "Result"
+    gives: str = field(kw_only=True)
+    example: str = field(kw_only=True)
 
     def render(self) -> str:
+        sections: dict[str, Mapping[str, str] | str] = {
+            "Parameters": {p.name: p.doc for p in self.parameters},
+            "Returns": {_TYPES.get(self.returns, self.returns): self.gives},
+            "Examples": self.example,
+        }
         signature = [
             f"{p.name}: {p.annotation}" + (f" = {p.default}" if p.default else "")
             for p in self.parameters
@@ -123,7 +138,7 @@ class Function:
                     f") -> {self.returns}:",
                     0,
                 ),
-                _docstring(self.doc, {"Parameters": {p.name: p.doc for p in self.parameters}}),
+                _docstring(self.doc, sections),
                 _bracketed(f"return {self.driver}(", arguments, ")", 4),
             ]
         )

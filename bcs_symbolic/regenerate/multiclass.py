@@ -10,7 +10,7 @@ from bcs_symbolic.notation.multiclass import FREE, Delta, l, log_odds, n, n_1, n
 from bcs_symbolic.notation.two_level import m, q, r
 from bcs_symbolic.theory.multiclass import coefficients, high_dimensional, rates, two_class
 
-from .parameters import N_SITES, PROGRESS, TWO_CLASSES
+from .parameters import BROADCAST, N_SITES, PROGRESS, TWO_CLASSES
 
 SOURCE = "bcs_symbolic.theory.multiclass"
 
@@ -38,6 +38,10 @@ RATES = {
     "apparent_var": "Variance of the apparent rate.",
     "plugin_var": "Variance of the plug-in rate.",
 }
+
+
+def _example(call: str, printed: str) -> str:
+    return f">>> d2 = [[0, 4, 3], [4, 0, 5], [3, 5, 0]]\n>>> {call}.round(3)\n{printed}"
 
 
 def _basis_arrays() -> dict[str, tuple[sp.Expr, int]]:
@@ -128,6 +132,11 @@ def _public() -> str:
             "many_classes.rates",
             ["Rates", "formulas.first_order"],
             "Rates",
+            gives="The seven rates, each (..., k).",
+            example=_example(
+                "rates(d2=d2, sizes=[60, 80, 90], n_variables=3).actual_mean",
+                "array([0.695, 0.776, 0.735])",
+            ),
         ),
         Record("Corrections", "How optimistic the two estimates are, to O(1/N).", corrections),
         Function(
@@ -140,6 +149,11 @@ def _public() -> str:
             "many_classes.corrections",
             ["Corrections", "formulas.biases"],
             "Corrections",
+            gives="The two biases, each (..., k).",
+            example=_example(
+                "corrections(d2=d2, sizes=[30, 40, 50], n_variables=4).apparent",
+                "array([0.034, 0.022, 0.021])",
+            ),
         ),
         Function(
             "two_class_corrections",
@@ -148,6 +162,10 @@ def _public() -> str:
             "many_classes.two_class_corrections",
             ["Corrections", "formulas.two_class_biases"],
             "Corrections",
+            gives=f"The two biases, each {BROADCAST}.",
+            example="""
+            >>> two_class_corrections(n_variables=4, n1=[30, 60], n2=30, d2=4).apparent.round(3)
+            array([0.029, 0.016])""",
         ),
         Record(
             "Expansion", "The arrays of Schervish's Theorems 1 and 2, as derived.", basis, "Floats"
@@ -162,6 +180,10 @@ def _public() -> str:
             "many_classes.expansion",
             ["Expansion", "formulas.basis"],
             "Expansion",
+            gives="The arrays, with their own indices last.",
+            example=_example(
+                "expansion(d2=d2, sizes=[30, 40, 50], n_variables=4).C1", "array([0.091, 0.079])"
+            ),
         ),
         Function(
             "epmc",
@@ -200,6 +222,11 @@ def _public() -> str:
             "many_classes.epmc",
             ["formulas.block_limit", "formulas.block_correction", "ERROR"],
             "Floats",
+            gives="Each class's expected error, (..., k).",
+            example=_example(
+                "epmc(d2_mean=d2, sizes=[30, 40, 50], n_variables=30, n_sites=3)",
+                "array([0.503, 0.356, 0.356])",
+            ),
         ),
         Function(
             "normal_cdf",
@@ -220,6 +247,10 @@ def _public() -> str:
             "many_classes.normal_cdf",
             [],
             "Any",
+            gives="The probability, (...). With `order`, a list whose entry j has j more axes.",
+            example="""
+            >>> normal_cdf(limits=[[0, 0], [1, 2]], cov=[[1, 0.5], [0.5, 1]]).round(4)
+            array([0.3333, 0.8319])""",
         ),
     ]
     doc = """Rates and errors of linear discriminant analysis with k classes, as derived.

@@ -2,6 +2,8 @@
 
 from bcs_symbolic.codegen.python import Parameter
 
+BROADCAST = "in the shape that the arguments broadcast to"
+
 N_VARIABLES = Parameter("n_variables", "Variables measured at each site, m. At most n1 + n2 - 2.")
 N_SITES = Parameter("n_sites", "Sites, times or replicates at which a subject is measured, u.")
 N1 = Parameter("n1", "Training subjects from population 1.")

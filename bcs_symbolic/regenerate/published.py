@@ -3,15 +3,41 @@
 import sympy as sp
 
 from bcs_symbolic.calculus.rational import normal_form
-from bcs_symbolic.codegen.python import Function, Kernel, module
+from bcs_symbolic.codegen.python import Function, Kernel, Parameter, module
 from bcs_symbolic.notation import multiclass
 from bcs_symbolic.notation.two_level import U0, V0, d2, m, n, n1, n2, q, u
 from bcs_symbolic.papers.roy_pavlenko import formulas as roy_pavlenko
 from bcs_symbolic.papers.schervish import formulas as schervish
 
-from .parameters import D2, N1, N2, N_SITES, N_VARIABLES, TWO_CLASSES
+from .parameters import BROADCAST, D2, N1, N2, N_SITES, N_VARIABLES, TWO_CLASSES
 
 _USE_INSTEAD = "\n\nIt is kept for comparison; `two_level.epmc` gives the true error."
+
+
+# The examples: one design at two distances, and what each formula gives there.
+_DESIGN = {"n_variables": 10, "n_sites": 8, "n1": 20, "n2": 20, "d2": [2, 4]}
+_SHOWN = {
+    "roy_pavlenko_limit": "array([0.395, 0.314])",
+    "roy_pavlenko_epmc": "array([0.399, 0.32 ])",
+    "kubokawa_limit": "array([0.31 , 0.221])",
+    "mclachlan_difference": "array([0.002, 0.003])",
+    "okamoto_error": "array([0.318, 0.218])",
+}
+
+
+def _function(
+    name: str, doc: str, parameters: list[Parameter], driver: str, *first: str
+) -> Function:
+    design = ", ".join(f"{p.name}={_DESIGN[p.name]}" for p in parameters if p.name in _DESIGN)
+    return Function(
+        name,
+        doc,
+        parameters,
+        f"two_class.{driver}",
+        [*first, f"_{name}"],
+        gives=f"The formula's value, {BROADCAST}.",
+        example=f">>> {name}({design}).round(3)\n{_SHOWN[name]}",
+    )
 
 
 def _roy_pavlenko(name: str, doc: str, formula: sp.Expr, terms: dict) -> list[Kernel | Function]:
@@ -35,7 +61,7 @@ def _roy_pavlenko(name: str, doc: str, formula: sp.Expr, terms: dict) -> list[Ke
     inputs = [m, *[u] * has_sites, n1, n2, d2]
     parameters = [N_VARIABLES, *[N_SITES] * has_sites, N1, N2, D2]
     return [
-        Function(name, doc + _USE_INSTEAD, parameters, "two_class.printed_formula", [f"_{name}"]),
+        _function(name, doc + _USE_INSTEAD, parameters, "printed_formula"),
         Kernel(f"_{name}", f"The arithmetic of `{name}`.", inputs, result, steps),
     ]
 
@@ -44,7 +70,7 @@ def _fixed_dimension(name: str, doc: str, formula: sp.Expr) -> list[Kernel | Fun
     symbols = multiclass.p, multiclass.n_1, multiclass.n_k, multiclass.Delta, multiclass.log_odds
     steps = {multiclass.n: multiclass.n_1 + multiclass.n_k - 2}
     return [
-        Function(name, doc, TWO_CLASSES, "two_class.fixed_dimension_formula", ["None", f"_{name}"]),
+        _function(name, doc, TWO_CLASSES, "fixed_dimension_formula", "None"),
         Kernel(f"_{name}", f"The arithmetic of `{name}`.", symbols, formula, steps),
     ]
 
@@ -57,13 +83,7 @@ def _mclachlan() -> list[Kernel | Function]:
     formula = schervish.MCLACHLAN.xreplace({multiclass.n_k: n2, multiclass.n: total})
     steps = {multiclass.Delta: sp.sqrt(d2)}
     return [
-        Function(
-            "mclachlan_difference",
-            doc,
-            [N1, N2, D2],
-            "two_class.printed_formula",
-            ["_mclachlan_difference"],
-        ),
+        _function("mclachlan_difference", doc, [N1, N2, D2], "printed_formula"),
         Kernel(
             "_mclachlan_difference",
             "The arithmetic of `mclachlan_difference`.",

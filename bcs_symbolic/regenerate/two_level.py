@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bcs_symbolic.codegen.python import Function, Parameter, Record, module
 
-from .parameters import D2, N1, N2, N_SITES, N_VARIABLES, POPULATION, PRIOR1, PROGRESS
+from .parameters import BROADCAST, D2, N1, N2, N_SITES, N_VARIABLES, POPULATION, PRIOR1, PROGRESS
 from .two_level_kernels import ORDERS, SOURCE, kernels, needed_df
 
 _SITES = [
@@ -61,7 +61,8 @@ All arguments broadcast. NaN or masked entries give NaN, and an impossible desig
 ValueError."""
 
 
-def _rates(design: list[Parameter], reader: str) -> list[Function]:
+def _rates(design: list[Parameter], reader: str, epmc: str, auc: str) -> list[Function]:
+    """`epmc` and `auc` are the examples."""
     return [
         Function(
             "epmc",
@@ -70,6 +71,8 @@ def _rates(design: list[Parameter], reader: str) -> list[Function]:
             [*design, PRIOR1, POPULATION, *_ACCURACY],
             "two_class_error.epmc",
             ["formulas.ERROR", f"two_class.{reader}"],
+            gives=f"The expected error, {BROADCAST}.",
+            example=epmc,
         ),
         Function(
             "auc",
@@ -78,6 +81,8 @@ def _rates(design: list[Parameter], reader: str) -> list[Function]:
             [*design, *_ACCURACY],
             "two_class_error.auc",
             ["formulas.AUC", f"two_class.{reader}"],
+            gives=f"The expected area, {BROADCAST}.",
+            example=auc,
         ),
     ]
 
@@ -99,7 +104,14 @@ def _two_level() -> str:
         for (name, df), meaning in zip(needed_df().items(), meanings, strict=True)
     }
     items = [
-        *_rates(_SITES, "with_sites"),
+        *_rates(
+            _SITES,
+            "with_sites",
+            """>>> epmc(n_variables=10, n_sites=8, n1=[10, 40], n2=[10, 40], d2_mean=4).round(3)
+            array([0.318, 0.241])""",
+            """>>> auc(n_variables=10, n_sites=8, n1=[10, 40], n2=[10, 40], d2_mean=4).round(3)
+            array([0.752, 0.841])""",
+        ),
         Record("Moments", "Moments of U and V over training sets.", fields),
         Function(
             "moments",
@@ -110,6 +122,9 @@ def _two_level() -> str:
             "two_class.moments",
             ["Moments", "formulas.block_moments", str(tuple(needed_df().values()))],
             returns="Moments",
+            gives=f"The five moments, each {BROADCAST}.",
+            example=""">>> moments(n_variables=5, n1=[20, 80], n2=20, d2_mean=4).mean_u.round(3)
+            array([-2.375, -2.23 ])""",
         ),
         Function(
             "bayes_error",
@@ -117,6 +132,9 @@ def _two_level() -> str:
             [D2, PRIOR1, POPULATION],
             "two_class.bayes_error",
             ["formulas.bayes_error"],
+            gives=f"The error, {BROADCAST}.",
+            example=""">>> bayes_error(d2=[1, 4]).round(4)
+            array([0.3085, 0.1587])""",
         ),
     ]
     doc = "Errors of the two-class linear rule under block compound symmetry, as derived."
@@ -139,9 +157,16 @@ def _blocks() -> str:
         {"columns": "1", "spectrum": "()"},
     )
     doc = "Errors of the two-class linear rule whose covariance splits into independent blocks."
-    return _module(
-        doc, "from collections.abc import Sequence\n", [block, *_rates(_BLOCKS, "with_blocks")]
+    diagonal = """
+    >>> diagonal = [Block(n_variables=1, spectrum=[d2]) for d2 in (2, 1, 0)]
+    >>> {}(blocks=diagonal, n1=[10, 40], n2=10).round(3)
+    {}"""
+    examples = (
+        diagonal.format("epmc", "array([0.221, 0.197])"),
+        diagonal.format("auc", "array([0.867, 0.877])"),
     )
+    items = [block, *_rates(_BLOCKS, "with_blocks", *examples)]
+    return _module(doc, "from collections.abc import Sequence\n", items)
 
 
 def outputs() -> dict[str, str]:

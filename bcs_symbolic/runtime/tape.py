@@ -43,10 +43,14 @@ class Value(NDArrayOperatorsMixin):
     `sources` has a bit for each of the formula's inputs on which it depends.
     """
 
+    sources: int
+
     def __init__(self, record: dict, function: Any, inputs: Sequence, sources: int = 0) -> None:
         for x in inputs:
-            sources |= type(x) is Value and x.sources
-        self.record, self.function, self.inputs, self.sources = record, function, inputs, sources
+            if type(x) is Value:
+                sources |= x.sources
+        self.record, self.function, self.inputs = record, function, inputs
+        self.sources = sources
 
     def __array_ufunc__(self, function: Any, method: str, *inputs: Any, **options: Any) -> Any:
         keys = [(id(x),) if type(x) is Value else float(x) for x in inputs]

@@ -6,3 +6,4 @@ from ._runtime.arguments import ExpansionWarning
 from ._runtime.class_designs import MAX_CLASSES
 
 __all__ = ["MAX_CLASSES", "ExpansionWarning", "blocks", "multiclass", "published", "two_level"]
+__version__ = "0.2.0.dev0"

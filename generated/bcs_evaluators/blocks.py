@@ -73,6 +73,17 @@ def epmc(
         raises ValueError, which gives the least that can.
     progress
         Called with (designs done, designs in all) as a batch runs.
+
+    Returns
+    -------
+    float or ndarray
+        The expected error, in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> diagonal = [Block(n_variables=1, spectrum=[d2]) for d2 in (2, 1, 0)]
+    >>> epmc(blocks=diagonal, n1=[10, 40], n2=10).round(3)
+    array([0.221, 0.197])
     """
     return two_class_error.epmc(
         formulas.ERROR,
@@ -120,6 +131,17 @@ def auc(
         raises ValueError, which gives the least that can.
     progress
         Called with (designs done, designs in all) as a batch runs.
+
+    Returns
+    -------
+    float or ndarray
+        The expected area, in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> diagonal = [Block(n_variables=1, spectrum=[d2]) for d2 in (2, 1, 0)]
+    >>> auc(blocks=diagonal, n1=[10, 40], n2=10).round(3)
+    array([0.867, 0.877])
     """
     return two_class_error.auc(
         formulas.AUC,

@@ -65,6 +65,16 @@ def epmc(
         raises ValueError, which gives the least that can.
     progress
         Called with (designs done, designs in all) as a batch runs.
+
+    Returns
+    -------
+    float or ndarray
+        The expected error, in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> epmc(n_variables=10, n_sites=8, n1=[10, 40], n2=[10, 40], d2_mean=4).round(3)
+    array([0.318, 0.241])
     """
     return two_class_error.epmc(
         formulas.ERROR,
@@ -130,6 +140,16 @@ def auc(
         raises ValueError, which gives the least that can.
     progress
         Called with (designs done, designs in all) as a batch runs.
+
+    Returns
+    -------
+    float or ndarray
+        The expected area, in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> auc(n_variables=10, n_sites=8, n1=[10, 40], n2=[10, 40], d2_mean=4).round(3)
+    array([0.752, 0.841])
     """
     return two_class_error.auc(
         formulas.AUC,
@@ -209,6 +229,16 @@ def moments(
         Prior probability of population 1 in the rule.
     population
         Whose subjects are classified: 1 or 2.
+
+    Returns
+    -------
+    Moments
+        The five moments, each in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> moments(n_variables=5, n1=[20, 80], n2=20, d2_mean=4).mean_u.round(3)
+    array([-2.375, -2.23 ])
     """
     return two_class.moments(
         Moments,
@@ -237,5 +267,15 @@ def bayes_error(*, d2: ArrayLike, prior1: ArrayLike = 0.5, population: ArrayLike
         Prior probability of population 1 in the rule.
     population
         Whose subjects are classified: 1 or 2.
+
+    Returns
+    -------
+    float or ndarray
+        The error, in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> bayes_error(d2=[1, 4]).round(4)
+    array([0.3085, 0.1587])
     """
     return two_class.bayes_error(formulas.bayes_error, d2=d2, prior1=prior1, population=population)

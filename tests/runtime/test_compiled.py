@@ -76,7 +76,9 @@ def test_every_kind_of_step_in_a_users_formula():
     x, y = sp.symbols("x y", real=True)
     f = evaluator(
         [
-            sp.Piecewise((sp.Max(x, y), (x > 0) & ~(y >= 1)), (sp.Min(x, -y), sp.Ne(x, y) | (y < x))),
+            sp.Piecewise(
+                (sp.Max(x, y), (x > 0) & ~(y >= 1)), (sp.Min(x, -y), sp.Ne(x, y) | (y < x))
+            ),
             Phi(sp.exp(sp.sin(x) * y) / (1 + abs(y))) * x + sp.floor(y) + sp.atan2(x, y) ** y,
             sp.Max(sp.sqrt(x), y) + sp.Mod(x, 3) + sp.sign(y) * sp.ceiling(x),
             x <= y,

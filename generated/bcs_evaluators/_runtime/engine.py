@@ -61,7 +61,9 @@ def evaluate(
             result, total = _one_by_one(read, formula, row, rank, several)
         elif type(result := formula(SCALARS, *read(require, *row))) is tuple:
             total = sum(result)
-            result = tuple([np.array(x, float, ndmin=rank) if rank else np.float64(x) for x in result])
+            result = tuple(
+                [np.array(x, float, ndmin=rank) if rank else np.float64(x) for x in result]
+            )
         else:
             total = result
             result = np.array(result, float, ndmin=rank) if rank else np.float64(result)
@@ -72,7 +74,8 @@ def evaluate(
 
 def _few(inputs: Sequence[tuple[Argument, Any]]) -> tuple[list, int, dict] | None:
     """Valid single numbers as floats, the most axes, and by place any array of a few numbers."""
-    row, rank, several = [], 0, {}
+    row: list[float] = []
+    rank, several = 0, {}
     for (name, _, low, high, whole, axes), value in inputs:
         if type(value) not in _PLAIN:
             if type(value) is not np.ndarray:
