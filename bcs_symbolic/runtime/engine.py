@@ -186,6 +186,8 @@ class _Batch:
             singles = [None if x.ndim else float(as_floats(x)) for x in self.arrays]
             fixed = tuple([x if x in SWITCHES else None for x in singles])
             plan = plan_for(read, formula, tuple(self.arguments), fixed)
+            if not plan.work:  # so that no formula is traced at fixed values that are not valid
+                self._checked(next(_tiles(self.shape, _BLOCK)), together=True)
             if loops := plan.compiled(tuple([x.shape for x in self.arrays]), self.size):
                 # The loops check as they go, so only a block with a NaN needs a closer look.
                 attempt = partial(self._by_loops, loops)
@@ -196,10 +198,8 @@ class _Batch:
         run = None
         for tile, is_open in zip(tiles, unfinished, strict=False):
             if is_open:
-                operands, missing = self._checked(tile)
+                operands, missing = self._checked(tile, together=formula is not None)
                 pending = np.logical_not(missing)
-                if formula:
-                    read(partial(self._require, *tile[:2]), *operands)
                 if plan:
                     run = run or plan.in_numpy(tuple([x.shape for x in operands]))
                     is_open = self._store(tile, run(*operands), missing)
@@ -223,14 +223,16 @@ class _Batch:
             else:
                 yield array, tile.slices[:rank]
 
-    def _checked(self, tile: Tile) -> tuple[list[Real], Any]:
-        """A block's operands, and where one is missing."""
+    def _checked(self, tile: Tile, together: bool = False) -> tuple[list[Real], Any]:
+        """A block's operands, checked alone and maybe `together`, and where one is missing."""
         operands: list[Real] = []
         missing: Any = False
         for argument, part in zip(self.arguments, self._parts(tile), strict=True):
             operand, gap = checked(argument, *part)
             operands.append(operand)
             missing = missing if gap is False else missing | gap
+        if together:
+            self.method.read(partial(self._require, tile.start, tile.shape), *operands)
         return operands, missing
 
     def _results(self, result: Any, designs_lead: bool) -> tuple:

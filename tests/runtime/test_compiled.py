@@ -128,6 +128,11 @@ def test_gaps_and_poles_are_reported_as_without_the_loops():
     assert_array_equal(fast, plain)
 
 
+def test_a_bad_single_number_is_refused_before_a_large_batch_is_traced():
+    with pytest.raises(ValueError, match="some block must have a column"):
+        blocks.epmc(blocks=[blocks.Block(3, 0, [0])], n1=np.full(10**6, 20), n2=20)
+
+
 def test_threads_do_not_share_buffers():
     sizes = np.arange(40.0, 40_040)
 
