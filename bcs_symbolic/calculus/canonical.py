@@ -5,7 +5,8 @@ same order. Anything that SymPy would rewrite, and not only sort, is left to Sym
 """
 
 from collections.abc import Iterable
-from functools import cache
+from functools import reduce
+from operator import add
 from typing import Any
 
 import sympy as sp
@@ -16,50 +17,91 @@ _RANKS = {name: rank for rank, name in enumerate(ordering_of_classes)}
 _INERT = (sp.Symbol, sp.Add, sp.Trace, MatrixElement)
 
 
+def power(base: sp.Expr, exponent: int) -> sp.Expr:
+    inert = base.is_Symbol or isinstance(base, sp.Trace) or (base.is_Add and not base.is_number)
+    if exponent in (0, 1) or not inert:
+        return base if exponent == 1 else base**exponent
+    node = sp.Basic.__new__(sp.Pow, base, sp.Integer(exponent))
+    node.is_commutative = True
+    return node
+
+
+def _node(kind: Any, args: list[sp.Expr]) -> sp.Expr:
+    if len(args) < 2:
+        return args[0] if args else kind.identity
+    node = sp.Basic.__new__(kind, *args)
+    node.is_commutative = True
+    return node
+
+
 class Builder:
     """Builds commutative sums and products, and remembers the keys of their parts."""
 
     def __init__(self) -> None:
-        self._key = cache(self._new_key)
+        # By identity, since hashing a tree is slow too. Holding the node keeps its id its own.
+        self._keys: dict[int, tuple[tuple, Any]] = {}
 
-    def _new_key(self, node: Any) -> tuple:
-        name, content = type(node).__name__, node._hashable_content()
-        parts = [self._key(x) if isinstance(x, sp.Basic) else x for x in content]
-        return _RANKS.get(name, len(_RANKS)), name, len(parts), *parts
+    def _key(self, node: Any) -> Any:
+        if known := self._keys.get(id(node)):
+            return known[0]
+        if not isinstance(node, sp.Basic):
+            return node
+        name, parts = type(node).__name__, node._hashable_content()
+        if not node.is_Rational:
+            parts = list(map(self._key, parts))
+        key = _RANKS.get(name, len(_RANKS)), name, len(parts), *parts
+        self._keys[id(node)] = key, node
+        return key
 
     def product(self, factors: Iterable[sp.Expr]) -> sp.Expr:
-        parts = [part for factor in factors for part in sp.Mul.make_args(factor)]
+        parts = [part for x in factors for part in (x.args if x.is_Mul else (x,))]
         number = sp.S.One
         powers: dict[sp.Expr, sp.Expr] = {}
         for part in parts:
-            base = part.base if part.is_Pow and part.exp.is_Integer else part
-            if part.is_Rational:
+            if part.is_Rational or part.is_Float:
                 number = part if number is sp.S.One else number * part
-            elif not isinstance(base, _INERT) or base in powers:
+                continue
+            base = part._args[0] if part.is_Pow and part._args[1].is_Integer else part
+            if not isinstance(base, _INERT) or powers.setdefault(base, part) is not part:
                 return sp.Mul(*parts)
-            else:
-                powers[base] = part
-        rest = sorted(powers.values(), key=self._key) if len(powers) > 1 else [*powers.values()]
+        rest = [part for part in parts if not (part.is_Rational or part.is_Float)]
+        if len(rest) > len(powers):
+            return sp.Mul(*parts)
+        return self.scaled(number, _node(sp.Mul, sorted(rest, key=self._key) if rest[1:] else rest))
+
+    def scaled(self, number: sp.Number, term: sp.Expr) -> sp.Expr:
+        """A finite number times a finished product."""
+        factors = term._args if term.is_Mul else (term,)
         if number is sp.S.One:
-            return sp.Mul._from_args(rest, True)
-        if number is sp.S.Zero:
+            return term
+        if term is sp.S.One:
             return number
-        if len(rest) == 1 and rest[0].is_Add:
-            return self.sum(self.product([number, term]) for term in rest[0].args)
-        return sp.Mul._from_args([number, *rest], True)
+        if not number or factors[0].is_Number or not term.is_commutative:
+            return number * term
+        if term.is_Add:
+            return self.sum([self.scaled(number, part) for part in term.args])
+        return _node(sp.Mul, [number, *factors])
 
     def sum(self, terms: Iterable[sp.Expr]) -> sp.Expr:
         numbers = []
         alike: dict[tuple, list[sp.Expr]] = {}
-        for part in (part for term in terms for part in sp.Add.make_args(term)):
-            factors = sp.Mul.make_args(part)
+        for part in [part for x in terms for part in (x.args if x.is_Add else (x,))]:
             if part.is_Number:
                 numbers.append(part)
             else:
+                factors = part._args if part.is_Mul else (part,)
                 alike.setdefault(factors[factors[0].is_Number :], []).append(part)
-        merged = (sp.Add(*parts) if parts[1:] else parts[0] for parts in alike.values())
-        rest = sorted((part for part in merged if part is not sp.S.Zero), key=self._key)
-        number = sp.Add(*numbers)
+        merged = [self._merged(*x) if x[1][1:] else x[1][0] for x in alike.items()]
+        rest = [part for part in merged if part is not sp.S.Zero]
+        if rest[1:]:
+            rest.sort(key=self._key)
+        number = reduce(add, numbers) if numbers else sp.S.Zero
         if not number.is_Rational:
             return sp.Add(number, *rest)
-        return sp.Add._from_args(rest if number is sp.S.Zero else [number, *rest], True)
+        return _node(sp.Add, rest if number is sp.S.Zero else [number, *rest])
+
+    def _merged(self, factors: tuple, parts: list[sp.Expr]) -> sp.Expr:
+        numbers = [part.as_coeff_Mul()[0] for part in parts]
+        if not all(x.is_Rational for x in numbers):
+            return sp.Add(*parts)
+        return self.scaled(reduce(add, numbers), _node(sp.Mul, [*factors]))

@@ -6,9 +6,11 @@ tr(M H) for a placeholder H, so every expression is a rational combination of di
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable
 from enum import Enum, auto
 from fractions import Fraction
+from functools import cache
+from operator import eq
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -16,6 +18,8 @@ import sympy as sp
 Word = tuple[int, ...]
 Diagram = tuple[Word, ...]
 Terms = dict[Diagram, Fraction | int]
+# A matrix is a combination of products, each a diagram times an open word.
+Products = list[tuple[Fraction | int, Diagram, Word]]
 Place = tuple[int, int]  # which word of a diagram, and which letter of that word
 
 MAX_DIAGRAMS = 400_000
@@ -24,11 +28,15 @@ MAX_DIAGRAMS = 400_000
 class Role(Enum):
     MATRIX = auto()  # constant, Wishart, or the centred part of a Gaussian
     BASIS = auto()  # the unit vector with a given index
+    HELD = auto()  # a sum of vectors that is not yet multiplied out
     HOLE = auto()  # the placeholder H
     MARK = auto()  # the open end of a pairing under construction
     SCALAR = auto()  # a factor of the user's
     PARAMETER = auto()  # a dimension or a number of degrees of freedom
     WEIGHT = auto()  # a rational function from the Stein-Haff recursion
+
+
+_SCALARS = (Role.SCALAR, Role.PARAMETER, Role.WEIGHT)
 
 
 class Letter(NamedTuple):
@@ -49,13 +57,13 @@ class Alphabet:
         self._transposes: list[int] = []
         self._inverses: dict[int, int] = {}
         self._identities: set[int] = set()
-        self._narrow: set[int] = set()
-        self._traces: dict[Word, Diagram] = {}
+        self.narrow: set[int] = set()
+        self.trace, self.transpose = cache(self._trace), cache(self._transpose)
 
     def add(self, letter: Letter) -> int:
         if letter not in self._numbers:
             number = self._append(letter)
-            if letter.role in (Role.BASIS, Role.HOLE) or self._is_unsymmetric(letter):
+            if letter.role in (Role.BASIS, Role.HELD, Role.HOLE) or self._is_unsymmetric(letter):
                 mirror = letter._replace(shape=letter.shape[::-1], transposed=not letter.transposed)
                 self._transposes[number] = self._append(mirror)
                 self._transposes[-1] = number
@@ -72,6 +80,9 @@ class Alphabet:
         number = self._numbers[letter] = len(self.letters)
         self.letters.append(letter)
         self._transposes.append(number)
+        if letter.role in _SCALARS:
+            self.narrow.add(number)
+            return number
         inverse = self._numbers.get(letter._replace(inverted=not letter.inverted))
         if inverse is not None:
             self._inverses.update({number: inverse, inverse: number})
@@ -80,7 +91,7 @@ class Alphabet:
         if isinstance(letter.value, sp.Identity):
             self._identities.add(number)
         if letter.shape[1] == 1:
-            self._narrow.add(number)
+            self.narrow.add(number)
         return number
 
     def _is_unsymmetric(self, letter: Letter) -> bool:
@@ -89,18 +100,19 @@ class Alphabet:
             return False
         return value.transpose() != value
 
-    def transpose(self, word: Word) -> Word:
-        return tuple([self._transposes[letter] for letter in reversed(word)])
+    def _transpose(self, word: Word) -> Word:
+        return tuple(map(self._transposes.__getitem__, word[::-1]))
 
-    def trace(self, word: Word) -> Diagram:
+    def _trace(self, word: Word) -> Diagram:
         """The normal form of one trace: cancelled, cut where it is 1 wide, and least rotated."""
-        if word not in self._traces:
-            reduced, size = self._cancel(word)
-            if reduced:
-                self._traces[word] = tuple(map(self._least, self._cut(reduced)))
-            else:
-                self._traces[word] = () if size == 1 else (self.scalar(size, Role.PARAMETER),)
-        return self._traces[word]
+        neighbours = map(eq, map(self._inverses.get, word), word[-1:] + word)
+        if any(neighbours) or not self._identities.isdisjoint(word):
+            word, size = self._cancel(word)
+            if not word:
+                return () if size == 1 else (self.scalar(size, Role.PARAMETER),)
+        if self.narrow.isdisjoint(word):
+            return (self._least(word),)
+        return tuple(map(self._least, self._cut(word)))
 
     def _cancel(self, word: Word) -> tuple[Word, Any]:
         """What is left of a word, and the size of the identity that it is if nothing is."""
@@ -116,22 +128,28 @@ class Alphabet:
         return tuple(kept), self.letters[last].shape[0]
 
     def _cut(self, word: Word) -> list[Word]:
-        ends = [i + 1 for i, letter in enumerate(word) if letter in self._narrow]
+        ends = [i + 1 for i, letter in enumerate(word) if letter in self.narrow]
         if len(ends) < 2:
             return [word]
         stops = [*ends[1:], ends[0] + len(word)]
         return [(word + word)[start:stop] for start, stop in zip(ends, stops, strict=True)]
 
     def _least(self, word: Word) -> Word:
-        mirror = self.transpose(word)
-        first = min(min(word), min(mirror))
-        return min([w[i:] + w[:i] for w in (word, mirror) for i, x in enumerate(w) if x == first])
+        mirror, size = self._transpose(word), len(word)
+        first = min(word + mirror)
+        turns = []
+        for side in word, mirror:
+            twice, at = side + side, -1
+            for _ in range(side.count(first)):
+                at = side.index(first, at + 1)
+                turns.append(twice[at : at + size])
+        return min(turns)
 
     def replace(self, diagram: Diagram, place: Place, by: Word) -> Diagram:
         """Put a word in the place of one letter."""
         i, p = place
         word = diagram[i]
-        return join(diagram[:i], diagram[i + 1 :], self.trace(word[:p] + by + word[p + 1 :]))
+        return self.close([word[:p] + by + word[p + 1 :]], diagram[:i] + diagram[i + 1 :])
 
     def rewire(
         self, diagram: Diagram, a: Place, b: Place, u: Word, v: Word
@@ -142,7 +160,8 @@ class Alphabet:
         """
         (i, p), (j, q) = a, b
         after = diagram[i][p + 1 :] + diagram[i][:p]
-        others = tuple([word for k, word in enumerate(diagram) if k != i and k != j])
+        low, high = (i, j) if i < j else (j, i)
+        others = diagram[:low] + diagram[low + 1 : high] + diagram[high + 1 :]
         if i == j:
             gap = (q - p - 1) % len(diagram[i])
             between, beyond = after[:gap], after[gap + 1 :]
@@ -153,7 +172,7 @@ class Alphabet:
         return [u + self.transpose(second) + tail], [u + second + tail], others
 
     def close(self, words: list[Word], others: Diagram = ()) -> Diagram:
-        return join(others, *map(self.trace, words))
+        return tuple(sorted(sum(map(self.trace, words), others)))
 
 
 def _picks_rows(value: Any) -> bool:
@@ -165,9 +184,8 @@ def join(*diagrams: Diagram) -> Diagram:
     return tuple(sorted(sum(diagrams, ())))
 
 
-def places(diagram: Diagram, letters: Iterable[int]) -> Iterator[Place]:
-    wanted = set(letters)
-    return ((i, p) for i, word in enumerate(diagram) for p, x in enumerate(word) if x in wanted)
+def places(diagram: Diagram, letters: Container[int]) -> list[Place]:
+    return [(i, p) for i, word in enumerate(diagram) for p, x in enumerate(word) if x in letters]
 
 
 def collect(terms: Iterable[tuple[Diagram, Fraction | int]]) -> Terms:
@@ -185,3 +203,8 @@ def check_size(count: int) -> None:
 def multiply(left: Terms, right: Terms) -> Terms:
     check_size(len(left) * len(right))
     return collect((join(x, y), a * b) for x, a in left.items() for y, b in right.items())
+
+
+def times(left: Products, right: Products) -> Products:
+    check_size(len(left) * len(right))
+    return [(a * b, join(d, e), v + w) for a, d, v in left for b, e, w in right]

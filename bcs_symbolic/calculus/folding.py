@@ -84,9 +84,9 @@ class Folding:
         top = reduce(
             lambda sum_, c: sum_ * x + field.constant(c), value.numerator, field.constant(0)
         )
-        return (
-            top * reduce(mul, [x + field.constant(-root) for root in poles(value.degree)]) ** -1
-        ).reduced()
+        for root in poles(value.degree):
+            top *= (x + field.constant(-root)) ** -1
+        return top.reduced()
 
     def matrices(self, diagram: Diagram) -> set[RandomMatrix]:
         values = (self._alphabet.letters[letter].value for word in diagram for letter in word)
@@ -101,7 +101,7 @@ class Folding:
         return sp.Mul(*map(self._constant, constant))
 
     def _new_constant(self, word: Word) -> sp.Expr:
-        return self._regime.scaled(Writer(self._alphabet, tidy=True).trace(word))
+        return self._regime.scaled(Writer(self._alphabet).trace(word))
 
     def size(self, coefficient: Ratio) -> int:
         return -lowest_power(coefficient)

@@ -1,8 +1,10 @@
 """The expectation of a combination of diagrams, one independent random matrix at a time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
+from functools import cache
+from operator import mul
 from typing import NamedTuple
 
 import sympy as sp
@@ -21,9 +23,14 @@ from .diagrams import (
     join,
     places,
 )
+from .holding import released
 from .random_matrices import Normal, Wishart
 
 Step = Iterator[tuple[Diagram, Fraction | int]]
+Numerators = dict[Diagram, tuple[int, ...]]
+
+# With more distinct ends, bilinear forms have too many states, and pairings are cheaper.
+_FEW_ENDS = 4
 
 
 class Weight(NamedTuple):
@@ -59,34 +66,62 @@ class Covariance(NamedTuple):
 
 
 def integrate(alphabet: Alphabet, terms: Terms) -> Terms:
-    matrices = list(dict.fromkeys(letter.value for letter in alphabet.letters))
-    # Gaussian matrices go first, since they only shorten words. Vectors go last, since they cut
-    # words into bilinear forms, which leave the Wisharts few pairings to tell apart.
-    randoms = [matrix for matrix in matrices if isinstance(matrix, Normal | Wishart)]
-    for matrix in sorted(randoms, key=lambda x: (x.cols == 1, isinstance(x, Wishart))):
-        if isinstance(matrix, Normal):
-            terms = _gaussian(alphabet, terms, matrix)
-        else:
-            terms = _inverse_wishart(alphabet, _wishart(alphabet, terms, matrix), matrix)
+    """Gaussian matrices go first, since they only shorten words. Vectors go last, since they cut
+    words into bilinear forms, which leave the Wisharts few pairings to tell apart.
+    """
+    matrices = dict.fromkeys(x.value for x in alphabet.letters if x.role is Role.MATRIX)
+    normals = [matrix for matrix in matrices if isinstance(matrix, Normal)]
+    for normal in (x for x in normals if x.cols != 1):
+        terms = _gaussian(alphabet, terms, normal)
+    for wishart in (x for x in matrices if isinstance(x, Wishart)):
+        terms = _wishart(alphabet, terms, wishart)
+    terms = released(alphabet, terms)
+    for normal in (x for x in normals if x.cols == 1):
+        terms = _gaussian(alphabet, terms, normal)
     return terms
 
 
-def _eliminate(terms: Terms, letters: Word, step: Callable[[Diagram, list[Place]], Step]) -> Terms:
-    """Apply a rule that removes some of `letters` until none is left, merging like terms."""
-    done: list[tuple[Diagram, Fraction | int]] = []
-    while terms:
-        following = []
-        for diagram, coefficient in terms.items():
-            found = list(places(diagram, letters))
-            if found:
-                # Staying in the longest word keeps the intermediate diagrams few.
-                found.sort(key=lambda place: -len(diagram[place[0]]))
-                following += [(new, coefficient * count) for new, count in step(diagram, found)]
-            else:
-                done.append((diagram, coefficient))
-        terms = collect(following)
-        check_size(len(terms))
-    return collect(done)
+def _eliminate(
+    terms: Terms, letters: Word, step: Callable[[Diagram, list[Place]], Step], also: Word = ()
+) -> Terms:
+    """Apply a rule that removes some of `letters` until none is left, merging like terms.
+
+    The rule sees only the words that hold those letters or `also` these, and sees them once.
+    """
+    active = {*letters, *also}
+    counts = cache(lambda word: -1 if active.isdisjoint(word) else sum(map(word.count, letters)))
+    levels: dict[int, dict[Diagram, Terms]] = defaultdict(dict)
+
+    def put(diagram: Diagram, coefficient: Fraction | int, cofactors: Terms) -> None:
+        live = tuple([word for word in diagram if counts(word) >= 0])
+        spent = tuple([word for word in diagram if counts(word) < 0])
+        sums = levels[sum(map(counts, live))].setdefault(live, {})
+        for rest, count in cofactors.items():
+            key = tuple(sorted(rest + spent)) if spent else rest
+            sums[key] = sums.get(key, 0) + count * coefficient
+
+    for term in terms.items():
+        put(*term, {(): 1})
+    while highest := max(levels, default=0):
+        for live, cofactors in levels.pop(highest).items():
+            # Staying in the longest word keeps the intermediate diagrams few.
+            found = sorted(places(live, letters), key=lambda place: -len(live[place[0]]))
+            for term in collect(step(live, found)).items():
+                put(*term, cofactors)
+        check_size(
+            sum(
+                len(sums) for n, x in levels.items() if n or len(levels) == 1 for sums in x.values()
+            )
+        )
+    return collect((join(x, rest), c) for x, sums in levels[0].items() for rest, c in sums.items())
+
+
+def _distinct(diagram: Diagram, first: Place, partners: Iterable[Place]) -> Iterable[list]:
+    """[place, copies] for the partners of a letter, where those in equal words count as one."""
+    kinds: dict[tuple, list] = {}
+    for i, p in partners:
+        kinds.setdefault((i == first[0] or diagram[i], p), [(i, p), 0])[1] += 1
+    return kinds.values()
 
 
 def pairing(
@@ -113,12 +148,13 @@ def _gaussian(alphabet: Alphabet, terms: Terms, normal: Normal) -> Terms:
 
     def step(diagram: Diagram, found: list[Place]) -> Step:
         if len(found) % 2 == 0:
-            yield from ((pair(diagram, found[0], partner), 1) for partner in found[1:])
+            for partner, copies in _distinct(diagram, found[0], found[1:]):
+                yield pair(diagram, found[0], partner), copies
 
     return _eliminate(terms, letters, step)
 
 
-def _wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
+def _stein(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
     """Stein's identity for W, a sum of df Gaussian squares, removes its positive powers:
 
     E[W_ab f] = df Sigma_ab E[f] + E[sum_cd (W_ac Sigma_bd + W_ad Sigma_bc) df/dW_cd].
@@ -132,40 +168,46 @@ def _wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
     def step(diagram: Diagram, found: list[Place]) -> Step:
         first, *partners = found
         yield join(alphabet.replace(diagram, first, sigma), factors, df), 1
-        derivatives = [(place, (w,), sigma, 1) for place in partners]
-        derivatives += [(place, (identity,), (*sigma, x), -1) for place in places(diagram, [x])]
-        for place, u, v, sign in derivatives:
+        derivatives = [(place, (w,), sigma, n) for place, n in _distinct(diagram, first, partners)]
+        inverses = _distinct(diagram, first, places(diagram, [x]))
+        derivatives += [(place, (identity,), (*sigma, x), -n) for place, n in inverses]
+        for place, u, v, count in derivatives:
             parallel, crossed, others = alphabet.rewire(diagram, first, place, u, v)
-            yield alphabet.close(parallel, others + factors), sign
-            yield alphabet.close(crossed, others + factors), sign
+            yield alphabet.close(parallel, others + factors), count
+            yield alphabet.close(crossed, others + factors), count
 
-    return _eliminate(terms, (w,), step)
+    return _eliminate(terms, (w,), step, also=(x,))
 
 
-def _inverse_wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
-    x = alphabet.matrix(wishart, inverted=True)
+def _wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
+    """Plain products of W go by recursion, other W by Stein's identity, and then the inverses."""
+    w, x = alphabet.matrix(wishart), alphabet.matrix(wishart, inverted=True)
     scale = Covariance.of(wishart.scale)
-    t = wishart.df - wishart.rows - 1
-    moments: dict[Diagram, list[Diagram]] = {(): [()]}
 
-    def moment(words: Diagram) -> list[Diagram]:
-        if words not in moments:
-            degree = sum(word.count(x) for word in words)
-            rule = _by_traces if _is_trace_product(words, x) else _by_pairings
-            factors = scale.scalars(alphabet, -degree)
-            moments[words] = [
-                join(new, factors, (alphabet.scalar(Weight(t, degree, numerator), Role.WEIGHT),))
-                for new, numerator in rule(alphabet, words, x, scale)
-            ]
-        return moments[words]
+    def weighted(words: Diagram, letter: int) -> list[Diagram]:
+        inverse, degree = letter == x, sum(word.count(letter) for word in words)
+        if not degree or (not inverse and any(x in word for word in words)):
+            return [words]
+        t = wishart.df - wishart.rows - 1 if inverse else wishart.df
+        y = scale.letter(alphabet, inverse)
+        if plain := _as_product(alphabet, words, letter):
+            numerators = _by_recursion(alphabet, *plain, y, inverse, t)
+        elif inverse:
+            numerators = _by_pairings(alphabet, words, x, y)
+        else:
+            return [words]
+        factors = scale.scalars(alphabet, -degree if inverse else degree)
+        weight = cache(lambda top: alphabet.scalar(Weight(t, degree * inverse, top), Role.WEIGHT))
+        return [(*new, *factors, weight(top)) for new, top in numerators.items()]
 
-    def step() -> Step:
+    def mean(terms: Terms, letter: int) -> Step:
+        moment = cache(weighted)
         for diagram, coefficient in terms.items():
-            constant = tuple(word for word in diagram if x not in word)
-            for new in moment(tuple(word for word in diagram if x in word)):
+            constant = tuple([word for word in diagram if w not in word and x not in word])
+            for new in moment(tuple([word for word in diagram if w in word or x in word]), letter):
                 yield join(constant, new), coefficient
 
-    return collect(step())
+    return collect(mean(_stein(alphabet, collect(mean(terms, w)), wishart), x))
 
 
 def _split(word: Word, x: int) -> tuple[int, Word]:
@@ -176,63 +218,77 @@ def _split(word: Word, x: int) -> tuple[int, Word]:
     return run, word[run:]
 
 
-def _is_trace_product(words: Diagram, x: int) -> bool:
-    """Whether this is tr(X^a A) prod tr X^j, which `stein_haff` has without any pairings."""
-    runs, tails = zip(*(_split(word, x) for word in words), strict=True)
-    mixed = [tail for tail in tails if tail]
-    plain = len(mixed) <= 1 and not any(x in tail for tail in mixed)
-    return plain and max(runs) > 1
+def _as_product(
+    alphabet: Alphabet, words: Diagram, x: int
+) -> tuple[stein_haff.Product, list[Word]] | None:
+    """Traces tr X^j times forms u' X^a v or one tr(X^a A), and the words that the ends stand for.
+
+    None if the words are anything else, or cheaper by pairings, as (tr X)^k is.
+    """
+    runs = [_split(word, x) for word in words]
+    tailed = [(run, tail) for run, tail in runs if tail]
+    ends: dict[Word, int] = {}
+    forms = []
+    for run, tail in tailed:
+        cut = next((i + 1 for i, letter in enumerate(tail) if letter in alphabet.narrow), None)
+        if x in tail or (cut is None and len(tailed) > 1):
+            return None
+        sides = (tail[:cut], alphabet.transpose(tail[cut:])) if cut else ((), tail)
+        forms.append(stein_haff.form(run, *(ends.setdefault(side, len(ends)) for side in sides)))
+    if len(ends) > _FEW_ENDS or (len(tailed) < 2 and all(run == 1 for run, _ in runs)):
+        return None
+    traces = sorted(run for run, tail in runs if not tail)
+    return (tuple(traces), tuple(sorted(forms))), list(ends)
 
 
-def _by_traces(
-    alphabet: Alphabet, words: Diagram, x: int, scale: Covariance
-) -> Iterator[tuple[Diagram, tuple[int, ...]]]:
-    *rest, (a, tail) = sorted((_split(word, x) for word in words), key=lambda s: (s[1], s[0]))
-    y = scale.letter(alphabet, inverted=True)
-    white = isinstance(scale.matrix, sp.Identity)
-    parts = tuple(run for run, _ in rest)
-    layers = stein_haff.matrix_moments(a + sum(parts), white)[a, parts]
-    numerators: dict[tuple[int, ...], list[int]] = defaultdict(lambda: [0] * len(layers))
-    for i, layer in enumerate(layers):
-        for powers, coefficient in layer.terms():
-            numerators[powers][i] = int(coefficient)
-    for (power, *counts), numerator in numerators.items():
-        traces = [y * j for j, count in enumerate(counts, 1) for _ in range(count)]
-        yield alphabet.close([y * max(power, 1) + tail, *traces]), tuple(numerator)
+def _by_recursion(
+    alphabet: Alphabet,
+    product: stein_haff.Product,
+    ends: list[Word],
+    y: Word,
+    inverse: bool,
+    t: sp.Expr,
+) -> Numerators:
+    def diagram(traces: stein_haff.Partition, forms: tuple[stein_haff.Form, ...]) -> Diagram:
+        words = [alphabet.transpose(ends[u]) + y * a + ends[v] for a, u, v in forms]
+        return alphabet.close([*words, *(y * j for j in traces)])
+
+    moment = stein_haff.moment(product, inverse, int(t) if t.is_Integer else None)
+    return stein_haff.merged((diagram(*key), top) for key, top in moment.items())
 
 
-def _by_pairings(
-    alphabet: Alphabet, words: Diagram, x: int, scale: Covariance
-) -> Iterator[tuple[Diagram, tuple[int, ...]]]:
+def _by_pairings(alphabet: Alphabet, words: Diagram, x: int, y: Word) -> Numerators:
     """Weingarten's sum over all pairings of the indices of the X's by the inverse scale.
 
     A pairing is built along its loops, whose lengths are its coset type. A mark holds the two
     loose ends of the open loop; each step ties them together, or ties one to another X. Partial
     pairings that leave the same diagram are merged, so symmetry costs nothing.
     """
-    y = scale.letter(alphabet, inverted=True)
     mark = alphabet.add(Letter(x, Role.MARK, alphabet.letters[x].shape))
     degree = sum(word.count(x) for word in words)
-    # Each diagram maps (lengths of the closed loops, length of the open one) to a count.
-    level: dict[Diagram, dict] = {words: {((), 0): 1}}
-    for _ in range(degree):
-        following: dict[Diagram, dict] = defaultdict(lambda: defaultdict(int))
+    # Each diagram maps the lengths of the closed loops to a count. The open loop has the rest.
+    level: dict[Diagram, dict] = {words: {(): 1}}
+    for done in range(1, degree + 1):
+        following: dict[Diagram, dict] = defaultdict(dict)
+        closing = cache(lambda lengths, n=done: tuple(sorted((*lengths, n - sum(lengths)))))
         for diagram, loops in level.items():
-            end, *partners = [*places(diagram, [mark]), *places(diagram, [x])]
-            closed = following[alphabet.replace(diagram, end, y)]
-            for (lengths, open_length), count in loops.items():
-                closed[tuple(sorted((*lengths, open_length + 1))), 0] += count
-            kinds = Counter((i == end[0], diagram[i], p) for i, p in partners)
-            for i, p in partners:
-                if copies := kinds.pop((i == end[0], diagram[i], p), 0):
-                    *ways, others = alphabet.rewire(diagram, end, (i, p), (mark,), y)
-                    for way in ways:
-                        extended = following[alphabet.close(list(way), others)]
-                        for (lengths, open_length), count in loops.items():
-                            extended[lengths, open_length + 1] += count * copies
+            end, *partners = places(diagram, [mark]) + places(diagram, [x])
+            sums = following[alphabet.replace(diagram, end, y)]
+            for lengths, count in zip(map(closing, loops), loops.values(), strict=True):
+                sums[lengths] = sums.get(lengths, 0) + count
+            for partner, copies in _distinct(diagram, end, partners):
+                parallel, crossed, others = alphabet.rewire(diagram, end, partner, (mark,), y)
+                for way in parallel, crossed:
+                    sums = following[alphabet.close(way, others)]
+                    for lengths, count in loops.items():
+                        sums[lengths] = sums.get(lengths, 0) + count * copies
         level = following
         check_size(len(level))
     weights = stein_haff.weingarten(degree)
-    for diagram, loops in level.items():
-        scaled = [[count * c for c in weights[lengths]] for (lengths, _), count in loops.items()]
-        yield diagram, tuple(map(sum, zip(*scaled, strict=True)))
+
+    @cache
+    def numerator(types: tuple, counts: tuple) -> tuple[int, ...]:
+        layers = zip(*map(weights.__getitem__, types), strict=True)
+        return tuple([sum(map(mul, counts, layer)) for layer in layers])
+
+    return {diagram: numerator(tuple(x), tuple(x.values())) for diagram, x in level.items()}

@@ -8,10 +8,10 @@ import sympy as sp
 from .diagrams import Alphabet, Diagram, Terms
 from .integrate import Covariance
 from .random_matrices import Normal, RandomMatrix, Wishart
-from .stein_haff import MAX_TRACE_ORDER
 
 MAX_ORDER = 24
 MAX_WHITE_TRACE_ORDER = 20
+MAX_TRACE_ORDER = 14
 MAX_DISTINCT_ORDER = 7
 
 
@@ -22,15 +22,17 @@ def check_order(alphabet: Alphabet, terms: Terms) -> None:
         if isinstance(letter.value, RandomMatrix):
             letters.setdefault(letter.value, set()).add(number)
     for matrix, numbers in letters.items():
-        for diagram in terms:
-            words = tuple(word for word in diagram if not numbers.isdisjoint(word))
+        parts = (tuple([x for x in diagram if not numbers.isdisjoint(x)]) for diagram in terms)
+        for words in dict.fromkeys(parts):
             _check_words(alphabet, matrix, numbers, words)
 
 
 def _check_words(alphabet: Alphabet, matrix: RandomMatrix, own: set[int], words: Diagram) -> None:
-    counts = [sum(letter in own for letter in word) for word in words]
+    counts = [sum(map(own.__contains__, word)) for word in words]
     order = sum(counts) // (2 if isinstance(matrix, Normal) else 1)
-    others = {alphabet.letters[x] for word in words for x in word if x not in own}
+    if order <= MAX_DISTINCT_ORDER:
+        return
+    others = [alphabet.letters[x] for x in set().union(*words) - own]
     limit, kind = MAX_ORDER, ""
     if isinstance(matrix, Wishart) and max(counts, default=0) > 1:
         white = isinstance(Covariance.of(matrix.scale).matrix, sp.Identity) and not others
@@ -48,4 +50,4 @@ def _check_words(alphabet: Alphabet, matrix: RandomMatrix, own: set[int], words:
 
 
 def _pairings(order: int) -> int:
-    return int(sp.factorial2(2 * order - 1))
+    return prod(range(1, 2 * order, 2))

@@ -11,6 +11,7 @@ from typing import Any
 import sympy as sp
 
 from .diagrams import Alphabet, Terms, collect, multiply
+from .holding import released
 from .inputs import as_expression
 from .integrate import integrate
 from .limits import check_order
@@ -26,7 +27,7 @@ def expectation(expression: Any) -> sp.Expr:
     expression = as_expression(expression)
     if isinstance(expression, sp.MatrixBase):
         return with_origin(expression.applyfunc(expectation), [expression])
-    parser = Parser([expression])
+    parser = Parser([expression], holding=True)
     moment = exact_moment(parser.alphabet, parser.read(expression))
     shape = expression.shape if expression.is_Matrix else (1, 1)
     return with_origin(render(parser.alphabet, moment, shape), [expression])
@@ -43,7 +44,7 @@ def cumulant(*expressions: Any) -> sp.Expr:
                 f"cumulants are of scalars, but {expression} has shape {expression.shape}; "
                 "take a trace, an entry or a bilinear form"
             )
-    parser = Parser(counts)
+    parser = Parser(counts, holding=True)
     variables = [parser.read(expression) for expression in counts]
 
     @cache
@@ -122,12 +123,25 @@ def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:
 
 
 def exact_moment(alphabet: Alphabet, terms: Terms) -> Terms:
-    for wishart, order in _inverse_orders(alphabet, terms).items():
+    expanded = released(alphabet, terms)
+    orders = _inverse_orders(alphabet, expanded)
+    for wishart, order in orders.items():
         if _diverges(wishart, order):
             bound = _df_bound(wishart, order)
             raise ValueError(
                 f"a moment of order {order} in the inverse of {wishart} exists only for "
                 f"df > {bound}, that is df >= {bound + 1} in whole numbers; df is {wishart.df}"
             )
-    check_order(alphabet, terms)
-    return integrate(alphabet, terms)
+    check_order(alphabet, expanded)
+    # Held sums pay unless multiplying out cancels terms, or shows them to be of fewer vectors.
+    pays = (
+        len(terms) < len(expanded)
+        and _variety(alphabet, terms) <= _variety(alphabet, expanded)
+        and _inverse_orders(alphabet, terms) == orders
+    )
+    return integrate(alphabet, terms if pays else expanded)
+
+
+def _variety(alphabet: Alphabet, terms: Terms) -> int:
+    letters = set().union(*set().union(*terms))
+    return len({alphabet.letters[x].value for x in letters})

@@ -3,7 +3,6 @@
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import sympy as sp
 from flint import fmpq, fmpq_mat
 from sympy.core.assumptions import check_assumptions
@@ -12,6 +11,7 @@ from sympy.core.assumptions import check_assumptions
 _ROUNDINGS = 16
 # The minors of a larger symbolic matrix cost more than the moments do.
 _ALL_MINORS = 4
+_COUNT = sp.Dummy(positive=True, integer=True)
 
 
 def cannot_be_positive(value: sp.Expr, dim: Any = 1) -> bool:
@@ -24,9 +24,26 @@ def _real(value: sp.Expr) -> sp.Expr:
     return value.xreplace({x: sp.Dummy(real=True) for x in unknown})
 
 
+def _is_sometimes_positive(value: sp.Expr, dim: sp.Expr) -> bool:
+    """Settles the usual case without SymPy's slow inference: a linear form in plain symbols."""
+    terms = dict(term.as_coeff_Mul(rational=True)[::-1] for term in sp.Add.make_args(value))
+    symbols = terms.keys() - {sp.S.One}
+    if not (dim.is_Symbol or dim.is_Integer) or not all(
+        x.is_Symbol and x.assumptions0.items() <= _COUNT.assumptions0.items() for x in symbols
+    ):
+        return False
+    # It is positive where some symbol is large, or where all are 1.
+    return any(terms[x].p > 0 for x in symbols) or sum(terms.values()).p > 0
+
+
 def _is_bad(value: sp.Expr, definite: bool, dim: Any = 1) -> bool:
     """Whether something that must be positive, or at least not negative, provably is not."""
-    dim, size = sp.sympify(dim), 1 + sp.Dummy(nonnegative=True)
+    dim = sp.sympify(dim)
+    if value.is_Rational:
+        return value.p <= 0 if definite else value.p < 0
+    if _is_sometimes_positive(value, dim):
+        return False
+    size = 1 + sp.Dummy(nonnegative=True)
     forms = [value, sp.factor(value)] if value.is_Add else [value]
     if dim.free_symbols:
         forms.append(sp.expand(value.subs(dim, size)))
@@ -166,6 +183,8 @@ def _may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
 
 def _floats_may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
     """Judged on the correlations, so that the units of the variables do not matter."""
+    import numpy as np  # costs more than the rest of the calculus does to import
+
     values = np.array(matrix.tolist(), dtype=float)
     spread = np.sqrt(values.diagonal())
     if values[spread == 0].any():

@@ -1,6 +1,6 @@
 """From SymPy expressions to diagrams."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from fractions import Fraction
 from functools import reduce
 
@@ -11,22 +11,21 @@ from .diagrams import (
     Alphabet,
     Diagram,
     Letter,
+    Products,
     Role,
     Terms,
     Word,
-    check_size,
     collect,
     join,
     multiply,
     places,
+    times,
 )
 from .entries import position
+from .holding import hold
 from .integrate import Covariance
 from .limits import MAX_ORDER
 from .random_matrices import Normal, RandomMatrix, Wishart
-
-# A matrix is a combination of products, each a diagram times an open word.
-Products = list[tuple[Fraction | int, Diagram, Word]]
 
 
 class OutsideError(ValueError):
@@ -42,9 +41,12 @@ def _outside(part: sp.Basic) -> ValueError:
 
 
 class Parser:
-    """Reads expressions that share their random matrices into one alphabet."""
+    """Reads expressions that share their random matrices into one alphabet.
 
-    def __init__(self, expressions: Iterable[sp.Basic]) -> None:
+    With `holding`, a vector that is a sum, or a Gaussian with a mean, is read as one letter.
+    """
+
+    def __init__(self, expressions: Collection[sp.Basic], holding: bool = False) -> None:
         randoms = set().union(*(expression.atoms(RandomMatrix) for expression in expressions))
         names = [matrix.name for matrix in randoms]
         if repeated := sorted({name for name in names if names.count(name) > 1}):
@@ -53,6 +55,12 @@ class Parser:
         laws += [w.scale for w in randoms if isinstance(w, Wishart)]
         symmetric = [Covariance.of(law).matrix for law in laws]
         self.alphabet = Alphabet(s.arg if isinstance(s, sp.Inverse) else s for s in symmetric)
+        # A Sum has to see its index in the letters.
+        self._holding = (
+            holding
+            and any(isinstance(matrix, Wishart) for matrix in randoms)
+            and not any(expression.has(sp.Sum) for expression in expressions)
+        )
 
     def read(self, expression: sp.Basic) -> Terms:
         if not expression.is_Matrix:
@@ -145,6 +153,11 @@ class Parser:
         return alphabet.close(parallel if first == second else crossed, others)
 
     def _matrix(self, expression: sp.MatrixExpr) -> Products:
+        if self._holding and _can_wait(expression):
+            self._holding = False
+            products = self._matrix(expression)
+            self._holding = True
+            return hold(self.alphabet, products, expression.shape)
         if isinstance(expression, sp.ZeroMatrix):
             return []
         if isinstance(expression, sp.MatAdd):
@@ -152,7 +165,7 @@ class Parser:
         if isinstance(expression, sp.MatMul):
             factor, matrices = expression.as_coeff_matrices()
             scalar: Products = [(c, diagram, ()) for diagram, c in self._scalar(factor).items()]
-            return reduce(_times, map(self._matrix, matrices), scalar)
+            return reduce(times, map(self._matrix, matrices), scalar)
         if isinstance(expression, sp.Transpose):
             transpose = self.alphabet.transpose
             return [(c, d, transpose(word)) for c, d, word in self._matrix(expression.arg)]
@@ -175,7 +188,7 @@ class Parser:
     def _slice(self, part: sp.MatrixSlice) -> Products:
         left, right = map(self._picker, part.args[1:], part.shape, part.parent.shape)
         right = [(c, d, self.alphabet.transpose(word)) for c, d, word in right]
-        return reduce(_times, [left, self._matrix(part.parent), right])
+        return reduce(times, [left, self._matrix(part.parent), right])
 
     def _power(self, power: sp.MatPow) -> Products:
         base = self._matrix(power.base) if power.exp >= 0 else self._inverse(power.base, power)
@@ -185,7 +198,7 @@ class Parser:
                 multiply, [self._scalar(sp.S.One), *[self._traced(base)] * _exponent(power)]
             )
             return [(c, diagram, identity[0][2]) for diagram, c in terms.items()]
-        return reduce(_times, [base] * _exponent(power), identity)
+        return reduce(times, [base] * _exponent(power), identity)
 
     def _inverse(self, base: sp.MatrixExpr, whole: sp.MatPow) -> Products:
         if isinstance(base, sp.Transpose):
@@ -199,16 +212,17 @@ class Parser:
             factor, matrices = base.as_coeff_matrices()
             if not factor.has(RandomMatrix) and all(m.rows == m.cols for m in matrices):
                 scalar: Products = [(c, d, ()) for d, c in self._scalar(1 / factor).items()]
-                return reduce(_times, [self._inverse(m, whole) for m in matrices[::-1]], scalar)
+                return reduce(times, [self._inverse(m, whole) for m in matrices[::-1]], scalar)
         raise _outside(whole)
+
+
+def _can_wait(matrix: sp.MatrixExpr) -> bool:
+    """Whether this is a sum of vectors, in which only Gaussian vectors are random."""
+    is_sum = isinstance(matrix, sp.MatAdd | Normal) and matrix.shape.count(1) == 1
+    return is_sum and all(isinstance(x, Normal) and x.cols == 1 for x in matrix.atoms(RandomMatrix))
 
 
 def _exponent(power: sp.Expr) -> int:
     if abs(power.exp) > 2 * MAX_ORDER:
         raise ValueError(f"{power} is past the limit of order {MAX_ORDER}")
     return abs(int(power.exp))
-
-
-def _times(left: Products, right: Products) -> Products:
-    check_size(len(left) * len(right))
-    return [(a * b, join(d, e), v + w) for a, d, v in left for b, e, w in right]

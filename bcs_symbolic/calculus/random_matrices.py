@@ -1,9 +1,9 @@
 """Wishart and Gaussian matrices as SymPy matrix symbols that carry their law."""
 
+import sys
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import sympy as sp
 from sympy.core.symbol import Str
 
@@ -129,7 +129,8 @@ class Normal(RandomMatrix):
 def _matrix(name: str, value: Any) -> sp.MatrixExpr:
     if isinstance(value, sp.MatrixExpr):
         return value
-    if isinstance(value, np.ndarray):
+    np = sys.modules.get("numpy")  # without it there are no arrays, and it is slow to import
+    if np and isinstance(value, np.ndarray):
         # Entry by entry, so that single precision is still known as such.
         value = [
             list(map(sp.sympify, np.atleast_1d(row))) for row in np.atleast_1d(np.array(value))

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import add, mul
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from .canonical import Builder
+from .canonical import Builder, power
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Ratio:
     numerator: fmpq_mpoly
     denominator: fmpq_mpoly
@@ -83,7 +83,7 @@ class Field:
         self.ring = fmpq_mpoly_ctx.get(("x", max(1, len(self.generators))))
         self.one = self.ring.constant(1)
         self._known = {g: Ratio(self.ring.gen(i), self.one) for i, g in enumerate(self.generators)}
-        self._powers: dict[tuple[int, int], sp.Expr] = {}
+        self._monomial = cache(self._new_monomial)
         self._denominators: dict[str, list[sp.Expr]] = {}
         self.builder = Builder()
 
@@ -122,27 +122,25 @@ class Field:
 
     def _even_and_odd(self, polynomial: fmpq_mpoly, root: Ratio, square: Ratio) -> list[Ratio]:
         parts = [self.constant(0), self.constant(0)]
-        for power, coefficient in enumerate(coefficients(polynomial, root.numerator)):
-            parts[power % 2] += Ratio(coefficient, self.one) * square ** (power // 2)
+        for degree, coefficient in enumerate(coefficients(polynomial, root.numerator)):
+            parts[degree % 2] += Ratio(coefficient, self.one) * square ** (degree // 2)
         return parts
 
-    def polynomial(self, polynomial: fmpq_mpoly) -> sp.Expr:
-        """The polynomial as an expanded sum."""
-        terms = []
-        for exponents, coefficient in polynomial.terms():
-            factors = [self._power(i, int(e)) for i, e in enumerate(exponents) if e]
-            terms.append(self.builder.product([rational(coefficient), *factors]))
-        return self.builder.sum(terms)
+    def polynomial(self, polynomial: fmpq_mpoly, bits: int = 0) -> sp.Expr:
+        """The polynomial as an expanded sum, with floats for coefficients if `bits` is given."""
+        scaled, monomial = self.builder.scaled, self._monomial
+        terms = zip(polynomial.coeffs(), polynomial.monoms(), strict=True)
+        return self.builder.sum([scaled(number(c, bits), monomial(*map(int, e))) for c, e in terms])
 
-    def _power(self, index: int, exponent: int) -> sp.Expr:
-        if (index, exponent) not in self._powers:
-            self._powers[index, exponent] = self.generators[index] ** exponent
-        return self._powers[index, exponent]
+    def _new_monomial(self, *exponents: int) -> sp.Expr:
+        return self.builder.product(
+            power(self.generators[i], e) for i, e in enumerate(exponents) if e
+        )
 
-    def _factored(self, polynomial: fmpq_mpoly, power: int = 1) -> list[sp.Expr]:
+    def _factored(self, polynomial: fmpq_mpoly, sign: int = 1) -> list[sp.Expr]:
         content, factors = polynomial.factor()
-        powers = [self.polynomial(factor) ** (power * int(count)) for factor, count in factors]
-        return [rational(content) ** power, *powers]
+        powers = [power(self.polynomial(factor), sign * int(count)) for factor, count in factors]
+        return [number(content**sign), *powers]
 
     def reciprocal(self, polynomial: fmpq_mpoly) -> list[sp.Expr]:
         """The factors of one over the polynomial."""
@@ -161,8 +159,10 @@ class Field:
         return sp.Mul(*self.factors(ratio))
 
 
-def rational(value: fmpq) -> sp.Rational:
-    return sp.Rational(int(value.p), int(value.q))
+def number(value: fmpq, bits: int = 0) -> sp.Number:
+    """The same rational in SymPy, or the nearest float of so many bits. Zero stays exact."""
+    exact = sp.Rational.from_coprime_ints(int(value.p), int(value.q))
+    return sp.Float._new(exact._as_mpf_val(bits), bits) if bits else exact
 
 
 def normal_form(expression: sp.Expr) -> sp.Expr:
