@@ -4,8 +4,8 @@ SymPy orders arguments by comparing pairs of trees in Python. Here each tree get
 same order. Anything that SymPy would rewrite, and not only sort, is left to SymPy.
 """
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterable, Sequence
+from functools import cache, reduce
 from operator import add
 from typing import Any
 
@@ -14,22 +14,28 @@ from sympy.core.basic import ordering_of_classes
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 _RANKS = {name: rank for rank, name in enumerate(ordering_of_classes)}
+_NEW = sp.Basic.__new__
 _INERT = (sp.Symbol, sp.Add, sp.Trace, MatrixElement)
+
+
+@cache
+def _kind(cls: type) -> tuple[int, str]:
+    return _RANKS.get(cls.__name__, len(_RANKS)), cls.__name__
 
 
 def power(base: sp.Expr, exponent: int) -> sp.Expr:
     inert = base.is_Symbol or isinstance(base, sp.Trace) or (base.is_Add and not base.is_number)
     if exponent in (0, 1) or not inert:
         return base if exponent == 1 else base**exponent
-    node = sp.Basic.__new__(sp.Pow, base, sp.Integer(exponent))
+    node = _NEW(sp.Pow, base, sp.Integer(exponent))
     node.is_commutative = True
     return node
 
 
-def _node(kind: Any, args: list[sp.Expr]) -> sp.Expr:
+def _node(kind: Any, args: Sequence[sp.Expr]) -> sp.Expr:
     if len(args) < 2:
         return args[0] if args else kind.identity
-    node = sp.Basic.__new__(kind, *args)
+    node = _NEW(kind, *args)
     node.is_commutative = True
     return node
 
@@ -46,46 +52,55 @@ class Builder:
             return known[0]
         if not isinstance(node, sp.Basic):
             return node
-        name, parts = type(node).__name__, node._hashable_content()
-        if not node.is_Rational:
-            parts = list(map(self._key, parts))
-        key = _RANKS.get(name, len(_RANKS)), name, len(parts), *parts
+        if node.is_Rational:
+            return _kind(type(node)), 2, node.p, node.q
+        parts = node._hashable_content()
+        key = _kind(type(node)), len(parts), *map(self._key, parts)
         self._keys[id(node)] = key, node
         return key
 
     def product(self, factors: Iterable[sp.Expr]) -> sp.Expr:
-        parts = [part for x in factors for part in (x.args if x.is_Mul else (x,))]
-        number = sp.S.One
-        powers: dict[sp.Expr, sp.Expr] = {}
+        parts = [part for x in factors for part in (x._args if x.is_Mul else (x,))]
+        number, rest, bases = sp.S.One, [], set()
         for part in parts:
             if part.is_Rational or part.is_Float:
                 number = part if number is sp.S.One else number * part
                 continue
             base = part._args[0] if part.is_Pow and part._args[1].is_Integer else part
-            if not isinstance(base, _INERT) or powers.setdefault(base, part) is not part:
+            rest.append(part)
+            bases.add(base)
+            if not isinstance(base, _INERT) or len(bases) < len(rest):
                 return sp.Mul(*parts)
-        rest = [part for part in parts if not (part.is_Rational or part.is_Float)]
-        if len(rest) > len(powers):
-            return sp.Mul(*parts)
-        return self.scaled(number, _node(sp.Mul, sorted(rest, key=self._key) if rest[1:] else rest))
+        if rest[1:]:
+            rest.sort(key=self._key)
+        return self._assembled(number, rest)
 
     def scaled(self, number: sp.Number, term: sp.Expr) -> sp.Expr:
-        """A finite number times a finished product."""
+        """A finite number times a finished commutative product."""
         factors = term._args if term.is_Mul else (term,)
-        if number is sp.S.One:
-            return term
-        if term is sp.S.One:
+        if not factors[0].is_Number:
+            return self._assembled(number, factors)
+        if factors[0] is sp.S.One:
             return number
-        if not number or factors[0].is_Number or not term.is_commutative:
-            return number * term
-        if term.is_Add:
-            return self.sum([self.scaled(number, part) for part in term.args])
-        return _node(sp.Mul, [number, *factors])
+        if number.is_Integer and factors[0].is_Integer:
+            return self._assembled(sp.Integer(number.p * factors[0].p), factors[1:])
+        return self._assembled(number * factors[0], factors[1:])
 
-    def sum(self, terms: Iterable[sp.Expr]) -> sp.Expr:
+    def _assembled(self, number: sp.Number, factors: Sequence[sp.Expr]) -> sp.Expr:
+        if number is sp.S.One:
+            return _node(sp.Mul, factors)
+        if number is sp.S.Zero or not factors:
+            return number
+        if len(factors) == 1 and factors[0].is_Add:
+            return self.sum([self.scaled(number, part) for part in factors[0].args])
+        return _node(sp.Mul, (number, *factors))
+
+    def sum(self, terms: Sequence[sp.Expr]) -> sp.Expr:
+        if len(terms) == 1:
+            return terms[0]
         numbers = []
         alike: dict[tuple, list[sp.Expr]] = {}
-        for part in [part for x in terms for part in (x.args if x.is_Add else (x,))]:
+        for part in [part for x in terms for part in (x._args if x.is_Add else (x,))]:
             if part.is_Number:
                 numbers.append(part)
             else:
@@ -96,7 +111,7 @@ class Builder:
         if rest[1:]:
             rest.sort(key=self._key)
         number = reduce(add, numbers) if numbers else sp.S.Zero
-        if not number.is_Rational:
+        if not (number.is_Rational or (number.is_Float and number)):
             return sp.Add(number, *rest)
         return _node(sp.Add, rest if number is sp.S.Zero else [number, *rest])
 
@@ -104,4 +119,10 @@ class Builder:
         numbers = [part.as_coeff_Mul()[0] for part in parts]
         if not all(x.is_Rational for x in numbers):
             return sp.Add(*parts)
-        return self.scaled(reduce(add, numbers), _node(sp.Mul, [*factors]))
+        return self._assembled(reduce(add, numbers), factors)
+
+
+def difference(first: sp.Expr, *others: sp.Expr | int) -> sp.Expr:
+    """Of scalars. SymPy's first sum of symbols imports its tensors, which dwarfs a small moment."""
+    builder = Builder()
+    return builder.sum([first, *(builder.scaled(sp.S.NegativeOne, sp.S(x)) for x in others)])

@@ -103,9 +103,7 @@ class Statistics:
 
     def _new_terms(self, orders: Orders) -> list[_Term]:
         fold, levels = self._fold, self._flow(orders)
-        closed = (
-            x for level in levels for x in level.items() if not any(places(x[0], self._gaussian))
-        )
+        closed = (x for level in levels for x in level.items() if not places(x[0], self._gaussian))
         return [
             _Term(orders, c, *fold.split(diagram), fold.size(c) + fold.bound(diagram))
             for diagram, c in total(closed).items()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from . import stein_haff
+from .canonical import difference
 from .diagrams import (
     Alphabet,
     Diagram,
@@ -108,11 +109,7 @@ def _eliminate(
             found = sorted(places(live, letters), key=lambda place: -len(live[place[0]]))
             for term in collect(step(live, found)).items():
                 put(*term, cofactors)
-        check_size(
-            sum(
-                len(sums) for n, x in levels.items() if n or len(levels) == 1 for sums in x.values()
-            )
-        )
+        check_size(sum(map(len, levels.get(max(levels, default=0), {}).values())))
     return collect((join(x, rest), c) for x, sums in levels[0].items() for rest, c in sums.items())
 
 
@@ -188,7 +185,7 @@ def _wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
         inverse, degree = letter == x, sum(word.count(letter) for word in words)
         if not degree or (not inverse and any(x in word for word in words)):
             return [words]
-        t = wishart.df - wishart.rows - 1 if inverse else wishart.df
+        t = difference(wishart.df, wishart.rows, 1) if inverse else wishart.df
         y = scale.letter(alphabet, inverse)
         if plain := _as_product(alphabet, words, letter):
             numerators = _by_recursion(alphabet, *plain, y, inverse, t)

@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy as sp
 
+from .canonical import difference
 from .diagrams import Alphabet, Terms, collect, multiply
 from .holding import released
 from .inputs import as_expression
@@ -106,11 +107,11 @@ def existence_condition(*expressions: Any) -> sp.Basic:
 
 
 def _df_bound(wishart: Wishart, order: int) -> sp.Expr:
-    return wishart.rows + 2 * order - 1
+    return difference(wishart.rows, 1 - 2 * order)
 
 
 def _diverges(wishart: Wishart, order: int) -> bool:
-    return cannot_be_positive(wishart.df - _df_bound(wishart, order), wishart.rows)
+    return cannot_be_positive(difference(wishart.df, _df_bound(wishart, order)), wishart.rows)
 
 
 def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:

@@ -1,5 +1,6 @@
 """Whether the parameters of a law can be what they claim. Only what is provably bad is refused."""
 
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -7,11 +8,12 @@ import sympy as sp
 from flint import fmpq, fmpq_mat
 from sympy.core.assumptions import check_assumptions
 
+from .canonical import difference
+
 # A computed float is trusted in all but its last four bits.
 _ROUNDINGS = 16
 # The minors of a larger symbolic matrix cost more than the moments do.
 _ALL_MINORS = 4
-_COUNT = sp.Dummy(positive=True, integer=True)
 
 
 def cannot_be_positive(value: sp.Expr, dim: Any = 1) -> bool:
@@ -24,12 +26,18 @@ def _real(value: sp.Expr) -> sp.Expr:
     return value.xreplace({x: sp.Dummy(real=True) for x in unknown})
 
 
+@cache
+def _count() -> dict[str, bool]:
+    """What is known of a symbol that may be any of 1, 2, 3, ..."""
+    return sp.Dummy(positive=True, integer=True).assumptions0
+
+
 def _is_sometimes_positive(value: sp.Expr, dim: sp.Expr) -> bool:
     """Settles the usual case without SymPy's slow inference: a linear form in plain symbols."""
     terms = dict(term.as_coeff_Mul(rational=True)[::-1] for term in sp.Add.make_args(value))
     symbols = terms.keys() - {sp.S.One}
     if not (dim.is_Symbol or dim.is_Integer) or not all(
-        x.is_Symbol and x.assumptions0.items() <= _COUNT.assumptions0.items() for x in symbols
+        x.is_Symbol and x.assumptions0.items() <= _count().items() for x in symbols
     ):
         return False
     # It is positive where some symbol is large, or where all are 1.
@@ -39,8 +47,8 @@ def _is_sometimes_positive(value: sp.Expr, dim: sp.Expr) -> bool:
 def _is_bad(value: sp.Expr, definite: bool, dim: Any = 1) -> bool:
     """Whether something that must be positive, or at least not negative, provably is not."""
     dim = sp.sympify(dim)
-    if value.is_Rational:
-        return value.p <= 0 if definite else value.p < 0
+    if value.is_Rational or value.is_Float:
+        return bool(value <= 0 if definite else value < 0)
     if _is_sometimes_positive(value, dim):
         return False
     size = 1 + sp.Dummy(nonnegative=True)
@@ -68,8 +76,11 @@ def checked_df(df: sp.Basic, dim: sp.Expr) -> sp.Expr:
     df = df.xreplace({x: sp.Rational(str(x)) for x in df.atoms(sp.Float)})
     if cannot_be_positive(df, dim):
         raise ValueError(f"df must be positive, got {df}")
-    fractional = df.is_integer is False or (df - dim).is_integer is False
-    if fractional and cannot_be_positive(df - dim + 1, dim):
+    spare = difference(df, dim)
+    if cannot_be_positive(difference(spare, -1), dim) and False in (
+        df.is_integer,
+        spare.is_integer,
+    ):
         raise ValueError(f"df must be a whole number or exceed dim - 1 = {dim - 1}, got {df}")
     return df
 
@@ -98,6 +109,8 @@ def _is_negative(matrix: sp.MatrixExpr, definite: bool) -> bool:
         return definite
     if isinstance(matrix, sp.BlockDiagMatrix):
         return any(_is_negative(block, definite) for block in matrix.args)
+    if isinstance(matrix, sp.MatrixSymbol | sp.Identity):
+        return False
     size = sp.sympify(matrix.rows)
     factor, word = matrix.as_coeff_mmul()
     word = word.doit()

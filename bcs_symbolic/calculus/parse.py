@@ -140,7 +140,7 @@ class Parser:
     def _contract(self, diagram: Diagram, index: sp.Expr, size: sp.Expr, whole: sp.Sum) -> Diagram:
         alphabet = self.alphabet
         unit = self._unit(index, size)
-        found = list(places(diagram, unit + alphabet.transpose(unit)))
+        found = places(diagram, unit + alphabet.transpose(unit))
         values = [alphabet.letters[letter].value for word in diagram for letter in word]
         uses = sum(sp.sympify(value).has(index) for value in values)
         if uses == 0:

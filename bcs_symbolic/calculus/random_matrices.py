@@ -166,7 +166,8 @@ def _covariance(name: str, value: sp.Basic, size: sp.Expr) -> sp.MatrixExpr:
 
 def _check_shape(name: str, matrix: sp.MatrixExpr, shape: tuple) -> None:
     """Sizes that may yet agree pass, because `subs` replaces a matrix and its size in turn."""
-    if any(sp.sympify(a - b).is_zero is False for a, b in zip(matrix.shape, shape, strict=True)):
+    sizes = zip(matrix.shape, shape, strict=True)
+    if any(a != b and sp.sympify(a - b).is_zero is False for a, b in sizes):
         raise ValueError(f"{name} must be {shape[0]} x {shape[1]}, got shape {matrix.shape}")
 
 

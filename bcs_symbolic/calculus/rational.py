@@ -1,7 +1,6 @@
 """Rational functions of SymPy atoms, with the arithmetic done by FLINT."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache, reduce
 from operator import add, mul
 
@@ -11,10 +10,11 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from .canonical import Builder, power
 
 
-@dataclass(slots=True)
 class Ratio:
-    numerator: fmpq_mpoly
-    denominator: fmpq_mpoly
+    __slots__ = ("denominator", "numerator")
+
+    def __init__(self, numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> None:
+        self.numerator, self.denominator = numerator, denominator
 
     def __add__(self, other: "Ratio") -> "Ratio":
         if self.denominator == other.denominator:
@@ -84,6 +84,7 @@ class Field:
         self.one = self.ring.constant(1)
         self._known = {g: Ratio(self.ring.gen(i), self.one) for i, g in enumerate(self.generators)}
         self._monomial = cache(self._new_monomial)
+        self._powers: dict[tuple[str, int], sp.Expr] = {}
         self._denominators: dict[str, list[sp.Expr]] = {}
         self.builder = Builder()
 
@@ -128,6 +129,8 @@ class Field:
 
     def polynomial(self, polynomial: fmpq_mpoly, bits: int = 0) -> sp.Expr:
         """The polynomial as an expanded sum, with floats for coefficients if `bits` is given."""
+        if polynomial.is_constant():
+            return number(polynomial.leading_coefficient(), bits)
         scaled, monomial = self.builder.scaled, self._monomial
         terms = zip(polynomial.coeffs(), polynomial.monoms(), strict=True)
         return self.builder.sum([scaled(number(c, bits), monomial(*map(int, e))) for c, e in terms])
@@ -138,9 +141,17 @@ class Field:
         )
 
     def _factored(self, polynomial: fmpq_mpoly, sign: int = 1) -> list[sp.Expr]:
+        if polynomial.is_constant():
+            return [number(polynomial.leading_coefficient() ** sign)]
         content, factors = polynomial.factor()
-        powers = [power(self.polynomial(factor), sign * int(count)) for factor, count in factors]
+        powers = [self._power(factor, sign * int(count)) for factor, count in factors]
         return [number(content**sign), *powers]
+
+    def _power(self, factor: fmpq_mpoly, exponent: int) -> sp.Expr:
+        key = str(factor), exponent
+        if key not in self._powers:
+            self._powers[key] = power(self.polynomial(factor), exponent)
+        return self._powers[key]
 
     def reciprocal(self, polynomial: fmpq_mpoly) -> list[sp.Expr]:
         """The factors of one over the polynomial."""

@@ -1,6 +1,7 @@
 """From diagrams with no random letter left back to SymPy expressions."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache, reduce
 from itertools import groupby
@@ -17,7 +18,7 @@ from .explicit import Explicit
 from .rational import Field, Ratio
 from .stein_haff import poles
 
-Coefficient = list[tuple[Diagram, Fraction | int]]
+Coefficient = tuple[tuple[Diagram, Fraction | int], ...]
 Factors = tuple[list[sp.Expr], tuple[sp.Expr, ...]]  # a term's own, and those that terms share
 
 # Past this many terms, numerators are not factored, and terms share their denominators.
@@ -38,7 +39,11 @@ def render(alphabet: Alphabet, terms: Terms, shape: tuple[sp.Expr, sp.Expr]) -> 
         )
     tidy = len(groups) <= _MANY or writer.explicit
     sums: dict[Word, dict[tuple, list]] = defaultdict(lambda: defaultdict(list))
-    for diagram, (own, shared) in writer.coefficients(groups, tidy).items():
+    coefficients = writer.coefficients(dict.fromkeys(map(tuple, groups.values())), tidy)
+    for diagram, parts in groups.items():
+        if not (factors := coefficients.get(tuple(parts))):
+            continue
+        own, shared = factors
         matrix = next((word for word in diagram if writer.is_open(word)), ())
         traces = [writer.power(x, diagram.count(x)) for x in dict.fromkeys(diagram) if x != matrix]
         sums[matrix][shared].append(writer.product([*own, *traces]))
@@ -51,11 +56,13 @@ def render(alphabet: Alphabet, terms: Terms, shape: tuple[sp.Expr, sp.Expr]) -> 
     return writer.matrix_sum(scalars, shape, tidy)
 
 
-def _without_common_poles(ratios: dict[Diagram, Ratio]) -> dict[Diagram, Ratio]:
+def _without_common_poles(ratios: dict[Coefficient, Ratio]) -> dict[Coefficient, Ratio]:
     """Cancel what divides every numerator and denominator, so that those stay shared."""
     common = next(iter(ratios.values())).denominator
     for ratio in ratios.values():
         for part in ratio.numerator, ratio.denominator:
+            if common.is_constant():
+                return ratios
             if part % common != 0:
                 common = common.gcd(part)
     return {key: Ratio(x.numerator / common, x.denominator / common) for key, x in ratios.items()}
@@ -120,24 +127,23 @@ class Writer:
         trace = self.numbers.trace(word) if self.explicit else None
         return None if trace is None else Ratio(field.ring.constant(trace), field.one)
 
-    def coefficients(
-        self, groups: dict[Diagram, Coefficient], tidy: bool
-    ) -> dict[Diagram, Factors]:
-        """The sums of products of values that are not zero."""
+    def coefficients(self, sums: Iterable[Coefficient], tidy: bool) -> dict[Coefficient, Factors]:
+        """Those sums of products of values that are not zero, written out."""
         field = self.field
-        totals = {
-            key: reduce(add, [self._term(*x) for x in terms]) for key, terms in groups.items()
-        }
-        totals = {key: total for key, total in totals.items() if total.numerator != 0}
-        if tidy:
-            return {key: (self._tidied(total, groups[key]), ()) for key, total in totals.items()}
+        totals = {terms: reduce(add, [self._term(*x) for x in terms]) for terms in sums}
+        totals = {terms: total for terms, total in totals.items() if total.numerator != 0}
+        if tidy or not totals:
+            return {terms: (self._tidied(total, terms), ()) for terms, total in totals.items()}
         return {
-            key: ([field.polynomial(total.numerator)], tuple(field.reciprocal(total.denominator)))
-            for key, total in (totals and _without_common_poles(totals)).items()
+            terms: ([field.polynomial(total.numerator)], tuple(field.reciprocal(total.denominator)))
+            for terms, total in _without_common_poles(totals).items()
         }
 
     def _term(self, words: Diagram, count: Fraction | int) -> Ratio:
-        return reduce(mul, map(self.value, words), self.field.constant(*count.as_integer_ratio()))
+        factors = [self.value(word) for word in words]
+        if count != 1 or not factors:
+            factors.append(self.field.constant(*count.as_integer_ratio()))
+        return reduce(mul, factors)
 
     def _tidied(self, total: Ratio, terms: Coefficient) -> list[sp.Expr]:
         words = {word for diagram, _ in terms for word in diagram} if self.explicit else ()
@@ -215,7 +221,9 @@ class Writer:
         if not inner:
             size = prod(letters[word[0]].shape)
             return sp.KroneckerDelta(_wrapped(row, size), _wrapped(column, size))
-        return MatrixElement(self._matrix(inner), row or 0, column or 0)
+        entry = self._matrix(inner), row or sp.S.Zero, column or sp.S.Zero
+        # The indices were checked when they were read.
+        return MatrixElement(*entry) if self.explicit else sp.Basic.__new__(MatrixElement, *entry)
 
     def matrix_sum(self, scalars: dict[Word, sp.Expr], shape: tuple, tidy: bool) -> sp.MatrixExpr:
         count = sum(len(sp.Add.make_args(scalar)) for scalar in scalars.values())

@@ -1,4 +1,7 @@
-"""Means and cumulants: exact for polynomials, and as series for smooth functions of them."""
+"""Means and cumulants: exact for polynomials, and as series for smooth functions of them.
+
+The modules for series are imported only when one is asked for.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,11 +10,7 @@ from typing import Any, TypeAlias
 import sympy as sp
 
 from . import moments
-from .asymptotics import checked_regime, expand_in
-from .grading import Regime
 from .inputs import as_expression, refuse_namesakes
-from .smooth import Expansion
-from .tidy import Tidier
 
 Growing: TypeAlias = sp.Symbol | Iterable[sp.Symbol] | None
 
@@ -27,6 +26,8 @@ def expectation(expression: Any, *, growing: Growing = None, order: Any = None) 
     expression = as_expression(expression)
     if growing is None and order is None:
         return moments.expectation(expression)
+    from .asymptotics import expand_in
+
     symbols = _checked(growing, order)
     if isinstance(expression, sp.MatrixBase):
         return expression.applyfunc(lambda x: expectation(x, growing=symbols, order=order))
@@ -42,6 +43,10 @@ def cumulant(*expressions: Any, growing: Growing = None, order: Any = None) -> s
     """
     if (growing is None and order is None) or not expressions:
         return moments.cumulant(*expressions)
+    from .grading import Regime
+    from .smooth import Expansion
+    from .tidy import Tidier
+
     symbols, counts = _checked(growing, order), Counter(map(as_expression, expressions))
     refuse_namesakes(*counts, *symbols)
     regime = Regime(tuple(symbols))
@@ -54,6 +59,8 @@ def covariance(left: Any, right: Any, *, growing: Growing = None, order: Any = N
     left, right = as_expression(left), as_expression(right)
     if growing is None and order is None:
         return moments.covariance(left, right)
+    from .asymptotics import expand_in
+
     symbols = _checked(growing, order)
     if not all(x.is_Matrix and x.cols == 1 and x.rows != 1 for x in (left, right)):
         return cumulant(left, right, growing=symbols, order=order)
@@ -70,6 +77,8 @@ def variance(expression: Any, *, growing: Growing = None, order: Any = None) -> 
 
 
 def _checked(growing: Growing, order: Any) -> list[sp.Symbol]:
+    from .asymptotics import checked_regime
+
     if growing is None or order is None:
         raise ValueError("give both growing and order for a series, or neither for the exact value")
     return checked_regime(growing, order)

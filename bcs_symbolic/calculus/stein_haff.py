@@ -16,9 +16,9 @@ polynomial is the list of its coefficients, highest first.
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain, repeat
 from math import prod
-from operator import add, mul, sub
+from operator import add, itemgetter, mul, sub
 from typing import Any
 
 Partition = tuple[int, ...]  # ascending
@@ -45,15 +45,16 @@ def _new_poles(degree: int) -> list[int]:
     return [2 * (degree // i - 1) - (i - 1) for i in range(1, degree + 1) if degree % i == 0]
 
 
+@lru_cache(maxsize=4096)
 def _merge(parts: tuple, part: Any) -> tuple:
     return tuple(sorted((*parts, part)))
 
 
-def _picks(parts: tuple) -> Iterator[tuple[Any, int, tuple]]:
+@lru_cache(maxsize=4096)
+def _picks(parts: tuple) -> list[tuple[Any, int, tuple]]:
     """Each distinct part, with its number of copies and the other parts."""
-    for part in dict.fromkeys(parts):
-        at = parts.index(part)
-        yield part, parts.count(part), parts[:at] + parts[at + 1 :]
+    firsts = {part: parts.index(part) for part in parts}
+    return [(part, parts.count(part), parts[:i] + parts[i + 1 :]) for part, i in firsts.items()]
 
 
 def form(length: int, u: int, v: int) -> Form:
@@ -62,7 +63,8 @@ def form(length: int, u: int, v: int) -> Form:
 
 def _moves(a: int, u: int, traces: Partition, forms: tuple) -> Iterator[tuple[int, State]]:
     """J twists or cuts the open power, joins a trace to it, or swaps its far end with a form's."""
-    yield a - 1, (a, u, traces, forms)
+    if a > 1:
+        yield a - 1, (a, u, traces, forms)
     for i in range(1, a):
         yield 1, (i, u, _merge(traces, a - i), forms)
     for j, copies, others in _picks(traces):
@@ -75,13 +77,13 @@ def _moves(a: int, u: int, traces: Partition, forms: tuple) -> Iterator[tuple[in
 
 def _sparse(rows: Sequence[list[tuple[int, int]]]) -> Operator:
     """The matrix whose rows list (entry, column). Running sums keep every loop out of Python."""
-    entries, columns = ([pair[i] for row in rows for pair in row] for i in (0, 1))
-    bounds = [0, *accumulate(map(len, rows))]
+    # Two zeros come first, which start the sums and make each getter return a tuple.
+    entries, columns = zip((0, 0), (0, 0), *chain.from_iterable(rows), strict=True)
+    gather, row_ends = itemgetter(*columns), itemgetter(*accumulate(map(len, rows), initial=1))
 
     def times(vector: Vector) -> Iterable[int]:
-        sums = [0, *accumulate(map(mul, entries, map(vector.__getitem__, columns)))]
-        ends = list(map(sums.__getitem__, bounds))
-        return map(sub, ends[1:], ends)
+        sums = row_ends(list(accumulate(map(mul, entries, gather(vector)))))
+        return map(sub, sums[1:], sums)
 
     return times
 
@@ -92,11 +94,10 @@ def _rewiring(start: Iterable[State]) -> tuple[list[State], Operator]:
     rows: dict[State, list] = {state: [] for state in states}
     for column, state in enumerate(states):
         for count, target in _moves(*state):
-            if target not in rows:
-                rows[target] = []
+            if (row := rows.get(target)) is None:
+                row = rows[target] = []
                 states.append(target)
-            if count:
-                rows[target].append((count, column))
+            row.append((count, column))
     return states, _sparse(list(rows.values()))
 
 
@@ -110,7 +111,7 @@ def _solve(degree: int, rewire: Operator, source: list[Vector]) -> list[Vector]:
     zero = [0] * len(source[0])
     for root in _new_poles(degree):
         pairs = zip([*source, zero], [zero, *source], strict=True)
-        source = [list(map(sub, high, map(root.__mul__, low))) for high, low in pairs]
+        source = [list(map(sub, high, map(mul, repeat(root), low))) for high, low in pairs]
     *layers, remainder = accumulate(source, lambda last, step: list(map(add, step, rewire(last))))
     _check_remainder(remainder, degree)
     return layers
@@ -121,8 +122,11 @@ def _solve_at(t: int, degree: int, rewire: Operator, source: Vector) -> Vector:
     top, bottom = [0] * len(source), 1
     for root in dict.fromkeys(poles(degree)):
         if any(source):
-            top, bottom = list(map(add, source, map((t - root).__mul__, top))), bottom * (t - root)
-            source = list(map(sub, rewire(source), map(root.__mul__, source)))
+            top, bottom = (
+                list(map(add, source, map(mul, repeat(t - root), top))),
+                bottom * (t - root),
+            )
+            source = list(map(sub, rewire(source), map(mul, repeat(root), source)))
     _check_remainder(source, degree)
     factor = prod(t - root for root in _new_poles(degree))
     return [x * factor // bottom for x in top]
@@ -131,7 +135,7 @@ def _solve_at(t: int, degree: int, rewire: Operator, source: Vector) -> Vector:
 def _multiply(df: int | None, rewire: Operator, source: list[Vector]) -> list[Vector]:
     """(df + J) source."""
     if df is not None:
-        return [list(map(add, map(df.__mul__, source[0]), rewire(source[0])))]
+        return [list(map(add, map(mul, repeat(df), source[0]), rewire(source[0])))]
     pairs = zip([*source[1:], [0] * len(source[0])], source, strict=True)
     return [source[0], *(list(map(add, low, rewire(high))) for low, high in pairs)]
 
@@ -184,7 +188,7 @@ def weingarten(degree: int) -> dict[Partition, tuple[int, ...]]:
     zero = (0,) * len(next(iter(lower.values())))
     index = {parts: i for i, parts in enumerate(partitions(degree))}
     rows = [
-        [(c, index[_merge(rest, a)]) for c, (a, _, rest, _) in _moves(p[0], 0, p[1:], ()) if c]
+        [(c, index[_merge(rest, a)]) for c, (a, _, rest, _) in _moves(p[0], 0, p[1:], ())]
         for p in index
     ]
     source = zip(*(lower[p[1:]] if p[0] == 1 else zero for p in index), strict=True)

@@ -75,7 +75,7 @@ def _degree(expression: sp.Expr) -> sp.Expr:
     except OutsideError:
         return sp.oo
     random = [i for i, x in enumerate(parser.alphabet.letters) if isinstance(x.value, Normal)]
-    return sp.S(max((len(list(places(diagram, random))) for diagram in terms), default=0))
+    return sp.S(max((len(places(diagram, random)) for diagram in terms), default=0))
 
 
 def generating_function(statistic: sp.Expr, regime: Regime, order: int) -> Graded:
