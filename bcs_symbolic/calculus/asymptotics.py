@@ -96,26 +96,30 @@ def scaled_series(scaled: sp.Expr, order: int | sp.Rational) -> Series:
 def leading_power(scaled: sp.Expr) -> sp.Rational:
     """The power of 1/t in the first term, or infinity if there is none."""
     if is_rational(scaled):
-        ratio = _read(scaled)[1]
+        ratio = _field(scaled).read(scaled)
         return sp.S(lowest_power(ratio)) if ratio.numerator != 0 else sp.oo
     found = (scaled_series(scaled, depth) for depth in range(_MOST_CANCELLED))
     return next((series.lowest for series in found if series.terms), sp.S(_MOST_CANCELLED - 1))
 
 
-def _read(scaled: sp.Expr) -> tuple[Field, Ratio]:
-    """As a function whose first generator is 1/t."""
+def _field(scaled: sp.Expr) -> Field:
+    """A field that holds the expression, and whose first generator is 1/t."""
     field = Field(dict.fromkeys([T, *atoms_of(scaled)]))
     field.define(T, field.read(T) ** -1)
-    return field, field.read(scaled)
+    return field
 
 
 @lru_cache(maxsize=4096)
 def _series(expression: sp.Expr, depth: sp.Rational) -> Series:
     if is_rational(expression):
-        (field, ratio), last = _read(expression), int(sp.floor(depth))
-        return Series(
-            {sp.S(k): field.write(x) for k, x in laurent(ratio, last).items()}, sp.S(last + 1)
-        )
+        field, last = _field(expression), int(sp.floor(depth))
+        # Term by term, since the common denominator of a sum may be huge.
+        parts = [laurent(field.read(term), last) for term in sp.Add.make_args(expression)]
+        sums = {
+            k: reduce(add, [x[k] for x in parts if k in x]) for k in sorted(set().union(*parts))
+        }
+        terms = {sp.S(k): field.write(x) for k, x in sums.items() if x.numerator != 0}
+        return Series(terms, sp.S(last + 1))
     if isinstance(expression, Expanded):
         known = min(expression.terms) + max(depth, 0) + sp.S.Half
         return Series({k: x for k, x in expression.terms.items() if k < known}, known)
@@ -172,6 +176,7 @@ def _check_positive(lead: sp.Expr, whole: sp.Expr) -> None:
         raise no_series(whole, "its argument is negative in the limit")
 
 
+@lru_cache(maxsize=4096)
 def is_rational(expression: sp.Expr) -> bool:
     return all(x == T or not x.has(T, Expanded) for x in atoms_of(expression))
 
@@ -193,6 +198,19 @@ def laurent(ratio: Ratio, order: int) -> dict[int, Ratio]:
         for j, quotient in enumerate(quotients)
         if quotient != 0
     }
+
+
+def laurent_of_product(left: Ratio, right: Ratio, order: int) -> dict[int, Ratio]:
+    """The same for a product, of whose factors only the first few powers count."""
+    length = order - lowest_power(left) - lowest_power(right) + 1
+    if length < 1:
+        return {}
+
+    def cut(x: fmpq_mpoly) -> fmpq_mpoly:
+        return x % x.context().gen(0) ** (_lowest_power(x) + length)
+
+    a, b = (Ratio(cut(x.numerator), cut(x.denominator)) for x in (left, right))
+    return laurent(a * b, order)
 
 
 def lowest_power(ratio: Ratio) -> int:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from .asymptotics import laurent, scaled_terms
+from .asymptotics import laurent_of_product, scaled_terms
 from .diagrams import Diagram, Terms, check_size, join, places
 from .folding import Folded, Folding, multiplied, total
 from .grading import Regime
@@ -75,7 +75,7 @@ class Statistics:
             for diagram, value in self._joint(tuple(sorted(x.random for x in terms))).items():
                 constant = join(diagram, *(term.constant for term in terms))
                 own, depth = sums[constant], sp.floor(order + self._fold.bound(constant))
-                for power, part in laurent(coefficient * value, int(depth)).items():
+                for power, part in laurent_of_product(coefficient, value, int(depth)).items():
                     own[power] = own[power] + part if power in own else part
         found: dict[sp.Rational, list[sp.Expr]] = defaultdict(list)
         for constant, parts in sums.items():

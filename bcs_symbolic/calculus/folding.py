@@ -6,10 +6,12 @@ terms: then a cumulant of c statistics is t^(c - 1) times smaller than the produ
 
 from collections.abc import Iterable, Iterator
 from functools import cache, reduce
+from math import prod
 from operator import mul
 from typing import Any
 
 import sympy as sp
+from flint import fmpz_poly
 
 from .asymptotics import is_rational, leading_power, lowest_power
 from .diagrams import Alphabet, Diagram, Role, Terms, Word, join
@@ -81,12 +83,16 @@ class Folding:
         x = field.read(scaled)
         if role is Role.PARAMETER:
             return x
-        top = reduce(
-            lambda sum_, c: sum_ * x + field.constant(c), value.numerator, field.constant(0)
-        )
-        for root in poles(value.degree):
-            top *= (x + field.constant(-root)) ** -1
-        return top.reduced()
+        # Cancelling is far cheaper here, in one variable.
+        top = fmpz_poly([*reversed(value.numerator)])
+        bottom = prod((fmpz_poly([-root, 1]) for root in poles(value.degree)), start=fmpz_poly(1))
+        common = top.gcd(bottom)
+
+        def at_x(polynomial: fmpz_poly) -> Ratio:
+            terms = map(field.constant, reversed((polynomial // common).coeffs()))
+            return reduce(lambda sum_, term: sum_ * x + term, terms, field.constant(0))
+
+        return at_x(top) * at_x(bottom) ** -1
 
     def matrices(self, diagram: Diagram) -> set[RandomMatrix]:
         values = (self._alphabet.letters[letter].value for word in diagram for letter in word)

@@ -6,6 +6,7 @@ fixed width a bounded norm. So tr Sigma grows with the dimension, and mu' Sigma 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -31,7 +32,7 @@ class Regime:
 
     def scaled(self, expression: sp.Expr) -> sp.Expr:
         """A scalar in which only `T` grows, and only outside its traces, entries and sums."""
-        return expression.xreplace({x: self._part(x) for x in set(self._parts(expression))})
+        return _scaled(self, expression)
 
     def words(self, matrix: sp.MatrixExpr) -> Iterator[tuple[sp.Expr, sp.MatrixExpr]]:
         """A matrix as products of constant matrices, each with its scaled coefficient."""
@@ -167,3 +168,8 @@ def _power_of_t(scaled: sp.Expr) -> sp.Expr | None:
     """The power of T by which a scaled expression differs from itself at T = 1, if there is one."""
     _, power = sp.factor_terms(scaled).as_independent(T, as_Add=False)
     return power if power == 1 or power.as_base_exp()[0] == T else None
+
+
+@lru_cache(maxsize=4096)
+def _scaled(regime: Regime, expression: sp.Expr) -> sp.Expr:
+    return expression.xreplace({x: regime._part(x) for x in set(regime._parts(expression))})

@@ -6,12 +6,14 @@ fixed way. Equal sums are then equal expressions, and polynomials in them need n
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import permutations, product
 
 import sympy as sp
 from sympy.utilities.iterables import connected_components
 
 _BOUND = sp.symbols("a b c d e f a1 b1 c1 d1 e1 f1", positive=True, integer=True)
+_sum = lru_cache(maxsize=4096)(sp.Sum)
 
 
 def fresh(count: int) -> list[sp.Dummy]:
@@ -138,7 +140,7 @@ class Indices:
 
         best = dict(zip(min(permutations(bound), key=spelling), names, strict=True))
         summand = sp.Mul(*(self._sorted(factor.xreplace(best)) for factor in factors))
-        return sp.Sum(summand, *((name, 1, self.size) for name in reversed(names)))
+        return _sum(summand, *((name, 1, self.size) for name in reversed(names)))
 
     def derivative(self, expression: sp.Expr, vector: sp.IndexedBase, index: sp.Symbol) -> sp.Expr:
         """The derivative in vector[index], which leaves that index free."""
@@ -146,7 +148,9 @@ class Indices:
         for scalar, factors, bound in open_terms(expression):
             for at, factor in enumerate(factors):
                 if isinstance(factor, sp.Indexed) and factor.base == vector:
-                    delta = sp.KroneckerDelta(factor.indices[0], index)
+                    # Comparing the indices is slow, and needless if one is to be summed out.
+                    (own,) = factor.indices
+                    delta = sp.KroneckerDelta(own, index, evaluate=own not in bound)
                     terms.append(
                         scalar * self.close([*factors[:at], delta, *factors[at + 1 :]], bound)
                     )

@@ -1,7 +1,7 @@
 """Rational functions of SymPy atoms, with the arithmetic done by FLINT."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import add, mul
 
 import sympy as sp
@@ -167,7 +167,7 @@ class Field:
 
     def write(self, ratio: Ratio) -> sp.Expr:
         """The function in lowest terms, factored."""
-        return sp.Mul(*self.factors(ratio))
+        return self.builder.product(self.factors(ratio))
 
 
 def number(value: fmpq, bits: int = 0) -> sp.Number:
@@ -176,10 +176,21 @@ def number(value: fmpq, bits: int = 0) -> sp.Number:
     return sp.Float._new(exact._as_mpf_val(bits), bits) if bits else exact
 
 
+@lru_cache(maxsize=4096)
 def normal_form(expression: sp.Expr) -> sp.Expr:
     """A rational function of its atoms and their square roots, in lowest terms and factored."""
     field = Field(atoms_of(expression))
     return field.write(field.rationalise(field.read(expression)))
+
+
+def expanded_terms(expression: sp.Expr) -> list[sp.Expr]:
+    """The terms that `sp.expand` gives, found faster if only symbols are divided by."""
+    field = Field(atoms_of(expression))
+    ratio = field.read(expression).reduced()
+    if len(ratio.denominator) > 1 or not all(x.is_Symbol for x in field.generators):
+        return list(sp.Add.make_args(sp.expand(expression)))
+    below, above = field.reciprocal(ratio.denominator), field.polynomial(ratio.numerator)
+    return [field.builder.product([term, *below]) for term in sp.Add.make_args(above)]
 
 
 def matrix_form(matrix: sp.MatrixExpr) -> sp.MatrixExpr:

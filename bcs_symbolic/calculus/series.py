@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count, product
 from typing import Any
 
@@ -13,6 +14,7 @@ from .grading import T
 from .rational import normal_form
 
 LOG_T = sp.Dummy("log_t", positive=True)
+_VARIABLE = sp.Dummy(real=True)
 
 
 class Standing(sp.Dummy):
@@ -138,12 +140,17 @@ def _check_settled(limit: sp.Expr, whole: sp.Expr) -> None:
         raise no_series(whole, "its argument does not settle, but stays random in the limit")
 
 
+@lru_cache(maxsize=256)
+def _derivative(function: sp.Expr, k: int) -> sp.Expr:
+    return sp.diff(function, _VARIABLE, k)
+
+
 def _slope(
     function: Callable[[sp.Expr], sp.Expr], k: int, centre: sp.Expr, whole: sp.Expr
 ) -> sp.Expr:
     """The k-th Taylor coefficient of a function."""
-    x = sp.Dummy(real=True)
-    derivative, limit = sp.diff(function(x), x, k), Held.resolved(centre)
+    x = _VARIABLE
+    derivative, limit = _derivative(function(x), k), Held.resolved(centre)
     unknown = derivative.atoms(sp.Derivative)
     if unknown and all(isinstance(part.expr, AppliedUndef) for part in unknown):
         return derivative.subs(x, limit) / sp.factorial(k)

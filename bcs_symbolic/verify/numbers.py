@@ -9,6 +9,7 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 from sympy.core.evalf import PrecisionExhausted
 
+from bcs_symbolic.calculus import rational
 from bcs_symbolic.notation import Phi, phi
 
 Point = dict[sp.Basic, sp.Basic]
@@ -44,11 +45,27 @@ def substituted(expression: sp.Basic, point: Mapping[sp.Basic, Any]) -> sp.Basic
 
 def exact_at(expression: sp.Basic, point: Point) -> sp.Basic | None:
     """The expression at a point, unrounded; None where SymPy cannot form it, as at some poles."""
+    with suppress(KeyError, ZeroDivisionError):
+        return rational.number(_rational_at(expression, point))
     try:
         value = substituted(expression, point)
         return value.as_explicit() if value.is_Matrix else value
     except (ValueError, TypeError, IndexError, ZeroDivisionError):
         return None
+
+
+def _rational_at(expression: sp.Basic, point: Point) -> fmpq:
+    """The usual case, much faster than SymPy has it. KeyError unless all is rational."""
+    if expression in point:
+        expression, point = sp.sympify(point[expression]), {}
+    if expression.is_Rational:
+        return fmpq(expression.p, expression.q)
+    if type(expression) in (sp.Add, sp.Mul):
+        parts = [_rational_at(part, point) for part in expression.args]
+        return sum(parts) if expression.is_Add else prod(parts)
+    if expression.is_Pow and expression.exp.is_Integer:
+        return _rational_at(expression.base, point) ** int(expression.exp)
+    raise KeyError(expression)
 
 
 def entries(value: sp.Basic) -> list[sp.Expr]:
@@ -58,7 +75,7 @@ def entries(value: sp.Basic) -> list[sp.Expr]:
 def sign(number: sp.Expr) -> int | None:
     """-1, 0 or 1; None if this is not a finite real number, or its sign cannot be established."""
     if number.is_Rational:
-        return int(sp.sign(number))
+        return (number.p > 0) - (number.p < 0)
     for ball in _balls(_by_tails(number)):
         if ball > 0 or ball < 0 or ball == 0:
             return (ball > 0) - (ball < 0)

@@ -1,6 +1,7 @@
 """The points at which to look for a counter-example."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -30,6 +31,7 @@ def given(example: Mapping[sp.Basic, Any]) -> Point:
     return point
 
 
+@lru_cache(maxsize=4096)
 def _suits(value: sp.Basic, symbol: sp.Basic) -> bool:
     if isinstance(symbol, Symmetric):
         return value == value.T

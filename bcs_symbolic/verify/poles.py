@@ -6,6 +6,7 @@ are beyond them, on one side or the other, and which side is the likely one.
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 
@@ -55,6 +56,7 @@ def poles_of(formula: sp.Basic) -> list[Poles]:
     return found
 
 
+@lru_cache(maxsize=1024)
 def _factors(denominator: sp.Expr) -> list[sp.Expr]:
     """The polynomial factors that are sums, and may change sign."""
     field = Field(atoms_of(denominator))
@@ -63,6 +65,6 @@ def _factors(denominator: sp.Expr) -> list[sp.Expr]:
         x
         for x in (field.polynomial(factor) for factor, _ in factors)
         if x.is_Add
-        and not (x.is_positive or x.is_negative)
         and all(isinstance(atom, sp.Symbol | sp.Indexed) for atom in atoms_of(x))
+        and not (x.is_positive or x.is_negative)
     ]

@@ -8,12 +8,13 @@ class indices.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import sympy as sp
 
 from bcs_symbolic.calculus import Normal, expectation, variance
 from bcs_symbolic.calculus.indexed import Indices, collected, fresh
-from bcs_symbolic.calculus.rational import normal_form
+from bcs_symbolic.calculus.rational import expanded_terms, normal_form
 from bcs_symbolic.notation import Symmetric
 from bcs_symbolic.notation.multiclass import h, l, n_k, sigma, sigma_inv, size
 
@@ -30,15 +31,16 @@ CLASSES = Indices(l, (sigma, sigma_inv), {gram: _turns_and_mirrors})
 
 def tidy(expression: sp.Expr) -> sp.Expr:
     """Like terms collected, and each coefficient as a sum over the sizes that it divides by."""
+    return collected(expression, _by_size)
 
-    def by_size(scalar: sp.Expr) -> sp.Expr:
-        groups: dict[sp.Expr, sp.Expr] = {}
-        for term in sp.Add.make_args(sp.expand(normal_form(scalar))):
-            denominator = sp.denom(term).as_coeff_Mul()[1]
-            groups[denominator] = groups.get(denominator, 0) + term
-        return sp.Add(*map(sp.factor, groups.values()))
 
-    return collected(expression, by_size)
+@cache
+def _by_size(scalar: sp.Expr) -> sp.Expr:
+    groups: dict[sp.Expr, sp.Expr] = {}
+    for term in expanded_terms(normal_form(scalar)):
+        denominator = sp.denom(term).as_coeff_Mul()[1]
+        groups[denominator] = groups.get(denominator, 0) + term
+    return sp.Add(*map(sp.factor, groups.values()))
 
 
 @dataclass(frozen=True)

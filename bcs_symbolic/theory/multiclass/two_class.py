@@ -4,7 +4,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus.edgeworth import cdf_slope
+from bcs_symbolic.calculus.edgeworth import cdf_slope, z
+from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of, coefficients
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.multiclass import Delta, F, log_odds, n_1, rho, sigma, sigma_inv, size
 
@@ -17,16 +18,18 @@ Z = Delta / 2 - log_odds / Delta
 
 def at_two_classes(expression: sp.Expr) -> sp.Expr:
     """With one other class, sigma is Delta^2 and F(b) is Phi(b / Delta)."""
-    z, density = sp.Dummy(), sp.Dummy()
+    density = sp.Dummy()
     values = {sigma[1, 1]: Delta**2, sigma_inv[1, 1]: Delta**-2, size[1]: n_1, rho: Phi(Z)}
     for order in range(1, 5):
         values[F(order)[(1,) * order]] = (
             density * cdf_slope(order, z).xreplace({z: Z}) / Delta**order
         )
     scalar = CLASSES.written_out(expression, 1).xreplace(values)
-    parts = sp.collect(sp.expand(scalar), density, evaluate=False)
+    field = Field(dict.fromkeys([density, *atoms_of(scalar)]))
+    whole = field.read(scalar)
+    parts = coefficients(whole.numerator, field.read(density).numerator)
     return sp.Add(
-        *(tidy(part) * power.xreplace({density: phi(Z)}) for power, part in parts.items())
+        *(tidy(field.write(Ratio(x, whole.denominator))) * phi(Z) ** k for k, x in enumerate(parts))
     )
 
 

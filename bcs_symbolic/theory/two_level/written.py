@@ -7,7 +7,7 @@ from functools import cache, partial
 import sympy as sp
 
 from bcs_symbolic.calculus import edgeworth
-from bcs_symbolic.calculus.rational import normal_form
+from bcs_symbolic.calculus.rational import Field, expanded_terms, normal_form
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation import two_level as notation
 from bcs_symbolic.notation.two_level import m, n1, n2, q, q0, r, signal
@@ -35,15 +35,17 @@ def block_term(order: int, power: int, columns: sp.Expr = r) -> sp.Expr:
     gain, rest = factored.as_independent(sp.Add, as_Add=False)
     parts: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     common = g ** sp.degree(gain.as_numer_denom()[0], g)
-    for part in sp.Add.make_args(sp.expand(gain / common * rest)):
+    for part in expanded_terms(gain / common * rest):
         others, polynomial = part.as_independent(g, as_Add=False)
         number, monomial = others.as_coeff_Mul()
         parts[monomial] += number * polynomial
+    field = Field([g])
 
     def tidy(monomial: sp.Expr, polynomial: sp.Expr) -> sp.Expr:
         # A term that grows with q0 holds the dimension, which is (g - 1) q0.
-        grows = sp.degree(monomial.as_numer_denom()[0], q0)
-        return monomial * (m / q0) ** grows * sp.factor(polynomial / (g - 1) ** grows)
+        grows = max(0, monomial.as_powers_dict()[q0])
+        factors = field.factors(field.read(polynomial) * field.read(g - 1) ** -int(grows))
+        return sp.Mul(monomial, (m / q0) ** grows, *factors)
 
     return sp.Mul(common, *sp.Add(*(tidy(*part) for part in parts.items())).primitive())
 

@@ -88,7 +88,8 @@ def _joint_law() -> Reference:
     gamma = section_3.sigma0 * same + section_3.sigma1 * other
     product = sp.kronecker_product(sp.eye(size) - sp.ones(size) / size, form * gamma)
     matrix = DomainMatrix.from_Matrix((sp.eye(size * sites) - 2 * product).expand())
-    return Reference(matrix.domain.to_sympy(matrix.det()))
+    determinant = (-matrix).charpoly()[-1]  # needs no division of polynomials, as `det` does
+    return Reference(matrix.domain.to_sympy(determinant))
 
 
 @tests("normality")
