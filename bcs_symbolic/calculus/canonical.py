@@ -19,8 +19,8 @@ _INERT = (sp.Symbol, sp.Add, sp.Trace, MatrixElement)
 
 
 @cache
-def _kind(cls: type) -> tuple[int, str]:
-    return _RANKS.get(cls.__name__, len(_RANKS)), cls.__name__
+def _kind(name: str) -> tuple[int, str]:
+    return _RANKS.get(name, len(_RANKS)), name
 
 
 def power(base: sp.Expr, exponent: int) -> sp.Expr:
@@ -53,9 +53,9 @@ class Builder:
         if not isinstance(node, sp.Basic):
             return node
         if node.is_Rational:
-            return _kind(type(node)), 2, node.p, node.q
+            return _kind(type(node).__name__), 2, node.p, node.q
         parts = node._hashable_content()
-        key = _kind(type(node)), len(parts), *map(self._key, parts)
+        key = _kind(type(node).__name__), len(parts), *map(self._key, parts)
         self._keys[id(node)] = key, node
         return key
 

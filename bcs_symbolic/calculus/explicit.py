@@ -31,7 +31,7 @@ class Explicit:
                 raise ValueError(f"{value} is not invertible") from None
         return matrix.transpose() if transposed else matrix
 
-    def _new_product(self, word: Word) -> fmpq_mat | None:
+    def _new_product(self, word: Word) -> Any:
         """None unless every letter is a matrix of numbers."""
         if not word or any(self._letter(x) is None for x in word):
             return None

@@ -41,7 +41,7 @@ def _is_sometimes_positive(value: sp.Expr, dim: sp.Expr) -> bool:
     ):
         return False
     # It is positive where some symbol is large, or where all are 1.
-    return any(terms[x].p > 0 for x in symbols) or sum(terms.values()).p > 0
+    return any(terms[x].p > 0 for x in symbols) or sum(terms.values(), sp.S.Zero).p > 0
 
 
 def _is_bad(value: sp.Expr, definite: bool, dim: Any = 1) -> bool:

@@ -140,7 +140,7 @@ class Writer:
         }
 
     def _term(self, words: Diagram, count: Fraction | int) -> Ratio:
-        factors = [self.value(word) for word in words]
+        factors = [value for value in map(self.value, words) if value]
         if count != 1 or not factors:
             factors.append(self.field.constant(*count.as_integer_ratio()))
         return reduce(mul, factors)

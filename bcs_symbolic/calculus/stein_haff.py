@@ -1,4 +1,4 @@
-"""Wishart moments of traces and bilinear forms, and Weingarten's weights, by the Stein-Haff identity.
+"""Wishart moments of traces and bilinear forms, and Weingarten's weights, by Stein and Haff.
 
 With X = W^-1, Y the inverse scale and t = df - dim - 1, integration by parts gives
 
@@ -13,7 +13,6 @@ So each factor costs one sparse system. Solutions are held as numerators over `p
 polynomial is the list of its coefficients, highest first.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate, chain, repeat
