@@ -20,6 +20,8 @@ from math import prod
 from operator import add, itemgetter, mul, sub
 from typing import Any
 
+from .diagrams import check_size
+
 Partition = tuple[int, ...]  # ascending
 Form = tuple[int, int, int]  # (a, u, v) stands for u' X^a v, with numbered ends u <= v
 Product = tuple[Partition, tuple[Form, ...]]  # of the traces tr X^j, and of forms
@@ -97,6 +99,7 @@ def _rewiring(start: Iterable[State]) -> tuple[list[State], Operator]:
                 row = rows[target] = []
                 states.append(target)
             row.append((count, column))
+        check_size(len(states))
     return states, _sparse(list(rows.values()))
 
 
