@@ -4,8 +4,9 @@ SymPy orders arguments by comparing pairs of trees in Python. Here each tree get
 same order. Anything that SymPy would rewrite, and not only sort, is left to SymPy.
 """
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, reduce
+from operator import add
 from typing import Any
 
 import sympy as sp
@@ -13,53 +14,115 @@ from sympy.core.basic import ordering_of_classes
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 _RANKS = {name: rank for rank, name in enumerate(ordering_of_classes)}
+_NEW = sp.Basic.__new__
 _INERT = (sp.Symbol, sp.Add, sp.Trace, MatrixElement)
+
+
+@cache
+def _kind(name: str) -> tuple[int, str]:
+    return _RANKS.get(name, len(_RANKS)), name
+
+
+def power(base: sp.Expr, exponent: int) -> sp.Expr:
+    inert = base.is_Symbol or isinstance(base, sp.Trace) or (base.is_Add and not base.is_number)
+    if exponent in (0, 1) or not inert:
+        return base if exponent == 1 else base**exponent
+    node = _NEW(sp.Pow, base, sp.Integer(exponent))
+    node.is_commutative = True
+    return node
+
+
+def _node(kind: Any, args: Sequence[sp.Expr]) -> sp.Expr:
+    if len(args) < 2:
+        return args[0] if args else kind.identity
+    node = _NEW(kind, *args)
+    node.is_commutative = True
+    return node
 
 
 class Builder:
     """Builds commutative sums and products, and remembers the keys of their parts."""
 
     def __init__(self) -> None:
-        self._key = cache(self._new_key)
+        # By identity, since hashing a tree is slow too. Holding the node keeps its id its own.
+        self._keys: dict[int, tuple[tuple, Any]] = {}
 
-    def _new_key(self, node: Any) -> tuple:
-        name, content = type(node).__name__, node._hashable_content()
-        parts = [self._key(x) if isinstance(x, sp.Basic) else x for x in content]
-        return _RANKS.get(name, len(_RANKS)), name, len(parts), *parts
+    def _key(self, node: Any) -> Any:
+        if known := self._keys.get(id(node)):
+            return known[0]
+        if not isinstance(node, sp.Basic):
+            return node
+        if node.is_Rational:
+            return _kind(type(node).__name__), 2, node.p, node.q
+        parts = node._hashable_content()
+        key = _kind(type(node).__name__), len(parts), *map(self._key, parts)
+        self._keys[id(node)] = key, node
+        return key
 
     def product(self, factors: Iterable[sp.Expr]) -> sp.Expr:
-        parts = [part for factor in factors for part in sp.Mul.make_args(factor)]
-        number = sp.S.One
-        powers: dict[sp.Expr, sp.Expr] = {}
+        parts = [part for x in factors for part in (x._args if x.is_Mul else (x,))]
+        number, rest, bases = sp.S.One, [], set()
         for part in parts:
-            base = part.base if part.is_Pow and part.exp.is_Integer else part
-            if part.is_Rational:
+            if part.is_Rational or part.is_Float:
                 number = part if number is sp.S.One else number * part
-            elif not isinstance(base, _INERT) or base in powers:
+                continue
+            base = part._args[0] if part.is_Pow and part._args[1].is_Integer else part
+            rest.append(part)
+            bases.add(base)
+            if not isinstance(base, _INERT) or len(bases) < len(rest):
                 return sp.Mul(*parts)
-            else:
-                powers[base] = part
-        rest = sorted(powers.values(), key=self._key) if len(powers) > 1 else [*powers.values()]
-        if number is sp.S.One:
-            return sp.Mul._from_args(rest, True)
-        if number is sp.S.Zero:
-            return number
-        if len(rest) == 1 and rest[0].is_Add:
-            return self.sum(self.product([number, term]) for term in rest[0].args)
-        return sp.Mul._from_args([number, *rest], True)
+        if rest[1:]:
+            rest.sort(key=self._key)
+        return self._assembled(number, rest)
 
-    def sum(self, terms: Iterable[sp.Expr]) -> sp.Expr:
+    def scaled(self, number: sp.Number, term: sp.Expr) -> sp.Expr:
+        """A finite number times a finished commutative product."""
+        factors = term._args if term.is_Mul else (term,)
+        if not factors[0].is_Number:
+            return self._assembled(number, factors)
+        if factors[0] is sp.S.One:
+            return number
+        if number.is_Integer and factors[0].is_Integer:
+            return self._assembled(sp.Integer(number.p * factors[0].p), factors[1:])
+        return self._assembled(number * factors[0], factors[1:])
+
+    def _assembled(self, number: sp.Number, factors: Sequence[sp.Expr]) -> sp.Expr:
+        if number is sp.S.One:
+            return _node(sp.Mul, factors)
+        if number is sp.S.Zero or not factors:
+            return number
+        if len(factors) == 1 and factors[0].is_Add:
+            return self.sum([self.scaled(number, part) for part in factors[0].args])
+        return _node(sp.Mul, (number, *factors))
+
+    def sum(self, terms: Sequence[sp.Expr]) -> sp.Expr:
+        if len(terms) == 1:
+            return terms[0]
         numbers = []
         alike: dict[tuple, list[sp.Expr]] = {}
-        for part in (part for term in terms for part in sp.Add.make_args(term)):
-            factors = sp.Mul.make_args(part)
+        for part in [part for x in terms for part in (x._args if x.is_Add else (x,))]:
             if part.is_Number:
                 numbers.append(part)
             else:
+                factors = part._args if part.is_Mul else (part,)
                 alike.setdefault(factors[factors[0].is_Number :], []).append(part)
-        merged = (sp.Add(*parts) if parts[1:] else parts[0] for parts in alike.values())
-        rest = sorted((part for part in merged if part is not sp.S.Zero), key=self._key)
-        number = sp.Add(*numbers)
-        if not number.is_Rational:
+        merged = [self._merged(*x) if x[1][1:] else x[1][0] for x in alike.items()]
+        rest = [part for part in merged if part is not sp.S.Zero]
+        if rest[1:]:
+            rest.sort(key=self._key)
+        number = reduce(add, numbers) if numbers else sp.S.Zero
+        if not (number.is_Rational or (number.is_Float and number)):
             return sp.Add(number, *rest)
-        return sp.Add._from_args(rest if number is sp.S.Zero else [number, *rest], True)
+        return _node(sp.Add, rest if number is sp.S.Zero else [number, *rest])
+
+    def _merged(self, factors: tuple, parts: list[sp.Expr]) -> sp.Expr:
+        numbers = [part.as_coeff_Mul()[0] for part in parts]
+        if not all(x.is_Rational for x in numbers):
+            return sp.Add(*parts)
+        return self._assembled(reduce(add, numbers), factors)
+
+
+def difference(first: sp.Expr, *others: sp.Expr | int) -> sp.Expr:
+    """Of scalars. SymPy's first sum of symbols imports its tensors, which dwarfs a small moment."""
+    builder = Builder()
+    return builder.sum([first, *(builder.scaled(sp.S.NegativeOne, sp.S(x)) for x in others)])

@@ -1,12 +1,14 @@
 """Whether the parameters of a law can be what they claim. Only what is provably bad is refused."""
 
+from functools import cache
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import sympy as sp
 from flint import fmpq, fmpq_mat
 from sympy.core.assumptions import check_assumptions
+
+from .canonical import difference
 
 # A computed float is trusted in all but its last four bits.
 _ROUNDINGS = 16
@@ -24,9 +26,32 @@ def _real(value: sp.Expr) -> sp.Expr:
     return value.xreplace({x: sp.Dummy(real=True) for x in unknown})
 
 
+@cache
+def _count() -> dict[str, bool]:
+    """What is known of a symbol that may be any of 1, 2, 3, ..."""
+    return sp.Dummy(positive=True, integer=True).assumptions0
+
+
+def _is_sometimes_positive(value: sp.Expr, dim: sp.Expr) -> bool:
+    """Settles the usual case without SymPy's slow inference: a linear form in plain symbols."""
+    terms = dict(term.as_coeff_Mul(rational=True)[::-1] for term in sp.Add.make_args(value))
+    symbols = terms.keys() - {sp.S.One}
+    if not (dim.is_Symbol or dim.is_Integer) or not all(
+        x.is_Symbol and x.assumptions0.items() <= _count().items() for x in symbols
+    ):
+        return False
+    # It is positive where some symbol is large, or where all are 1.
+    return any(terms[x].p > 0 for x in symbols) or sum(terms.values(), sp.S.Zero).p > 0
+
+
 def _is_bad(value: sp.Expr, definite: bool, dim: Any = 1) -> bool:
     """Whether something that must be positive, or at least not negative, provably is not."""
-    dim, size = sp.sympify(dim), 1 + sp.Dummy(nonnegative=True)
+    dim = sp.sympify(dim)
+    if value.is_Rational or value.is_Float:
+        return bool(value <= 0 if definite else value < 0)
+    if _is_sometimes_positive(value, dim):
+        return False
+    size = 1 + sp.Dummy(nonnegative=True)
     forms = [value, sp.factor(value)] if value.is_Add else [value]
     if dim.free_symbols:
         forms.append(sp.expand(value.subs(dim, size)))
@@ -51,8 +76,11 @@ def checked_df(df: sp.Basic, dim: sp.Expr) -> sp.Expr:
     df = df.xreplace({x: sp.Rational(str(x)) for x in df.atoms(sp.Float)})
     if cannot_be_positive(df, dim):
         raise ValueError(f"df must be positive, got {df}")
-    fractional = df.is_integer is False or (df - dim).is_integer is False
-    if fractional and cannot_be_positive(df - dim + 1, dim):
+    spare = difference(df, dim)
+    if cannot_be_positive(difference(spare, -1), dim) and False in (
+        df.is_integer,
+        spare.is_integer,
+    ):
         raise ValueError(f"df must be a whole number or exceed dim - 1 = {dim - 1}, got {df}")
     return df
 
@@ -81,6 +109,8 @@ def _is_negative(matrix: sp.MatrixExpr, definite: bool) -> bool:
         return definite
     if isinstance(matrix, sp.BlockDiagMatrix):
         return any(_is_negative(block, definite) for block in matrix.args)
+    if isinstance(matrix, sp.MatrixSymbol | sp.Identity):
+        return False
     size = sp.sympify(matrix.rows)
     factor, word = matrix.as_coeff_mmul()
     word = word.doit()
@@ -166,6 +196,8 @@ def _may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
 
 def _floats_may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
     """Judged on the correlations, so that the units of the variables do not matter."""
+    import numpy as np  # costs more than the rest of the calculus does to import
+
     values = np.array(matrix.tolist(), dtype=float)
     spread = np.sqrt(values.diagonal())
     if values[spread == 0].any():

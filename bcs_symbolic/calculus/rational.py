@@ -1,20 +1,20 @@
 """Rational functions of SymPy atoms, with the arithmetic done by FLINT."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import reduce
+from functools import cache, lru_cache, reduce
 from operator import add, mul
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from .canonical import Builder
+from .canonical import Builder, power
 
 
-@dataclass(frozen=True)
 class Ratio:
-    numerator: fmpq_mpoly
-    denominator: fmpq_mpoly
+    __slots__ = ("denominator", "numerator")
+
+    def __init__(self, numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> None:
+        self.numerator, self.denominator = numerator, denominator
 
     def __add__(self, other: "Ratio") -> "Ratio":
         if self.denominator == other.denominator:
@@ -83,7 +83,8 @@ class Field:
         self.ring = fmpq_mpoly_ctx.get(("x", max(1, len(self.generators))))
         self.one = self.ring.constant(1)
         self._known = {g: Ratio(self.ring.gen(i), self.one) for i, g in enumerate(self.generators)}
-        self._powers: dict[tuple[int, int], sp.Expr] = {}
+        self._monomial = cache(self._new_monomial)
+        self._powers: dict[tuple[str, int], sp.Expr] = {}
         self._denominators: dict[str, list[sp.Expr]] = {}
         self.builder = Builder()
 
@@ -122,27 +123,35 @@ class Field:
 
     def _even_and_odd(self, polynomial: fmpq_mpoly, root: Ratio, square: Ratio) -> list[Ratio]:
         parts = [self.constant(0), self.constant(0)]
-        for power, coefficient in enumerate(coefficients(polynomial, root.numerator)):
-            parts[power % 2] += Ratio(coefficient, self.one) * square ** (power // 2)
+        for degree, coefficient in enumerate(coefficients(polynomial, root.numerator)):
+            parts[degree % 2] += Ratio(coefficient, self.one) * square ** (degree // 2)
         return parts
 
-    def polynomial(self, polynomial: fmpq_mpoly) -> sp.Expr:
-        """The polynomial as an expanded sum."""
-        terms = []
-        for exponents, coefficient in polynomial.terms():
-            factors = [self._power(i, int(e)) for i, e in enumerate(exponents) if e]
-            terms.append(self.builder.product([rational(coefficient), *factors]))
-        return self.builder.sum(terms)
+    def polynomial(self, polynomial: fmpq_mpoly, bits: int = 0) -> sp.Expr:
+        """The polynomial as an expanded sum, with floats for coefficients if `bits` is given."""
+        if polynomial.is_constant():
+            return number(polynomial.leading_coefficient(), bits)
+        scaled, monomial = self.builder.scaled, self._monomial
+        terms = zip(polynomial.coeffs(), polynomial.monoms(), strict=True)
+        return self.builder.sum([scaled(number(c, bits), monomial(*map(int, e))) for c, e in terms])
 
-    def _power(self, index: int, exponent: int) -> sp.Expr:
-        if (index, exponent) not in self._powers:
-            self._powers[index, exponent] = self.generators[index] ** exponent
-        return self._powers[index, exponent]
+    def _new_monomial(self, *exponents: int) -> sp.Expr:
+        return self.builder.product(
+            power(self.generators[i], e) for i, e in enumerate(exponents) if e
+        )
 
-    def _factored(self, polynomial: fmpq_mpoly, power: int = 1) -> list[sp.Expr]:
+    def _factored(self, polynomial: fmpq_mpoly, sign: int = 1) -> list[sp.Expr]:
+        if polynomial.is_constant():
+            return [number(polynomial.leading_coefficient() ** sign)]
         content, factors = polynomial.factor()
-        powers = [self.polynomial(factor) ** (power * int(count)) for factor, count in factors]
-        return [rational(content) ** power, *powers]
+        powers = [self._power(factor, sign * int(count)) for factor, count in factors]
+        return [number(content**sign), *powers]
+
+    def _power(self, factor: fmpq_mpoly, exponent: int) -> sp.Expr:
+        key = str(factor), exponent
+        if key not in self._powers:
+            self._powers[key] = power(self.polynomial(factor), exponent)
+        return self._powers[key]
 
     def reciprocal(self, polynomial: fmpq_mpoly) -> list[sp.Expr]:
         """The factors of one over the polynomial."""
@@ -158,17 +167,30 @@ class Field:
 
     def write(self, ratio: Ratio) -> sp.Expr:
         """The function in lowest terms, factored."""
-        return sp.Mul(*self.factors(ratio))
+        return self.builder.product(self.factors(ratio))
 
 
-def rational(value: fmpq) -> sp.Rational:
-    return sp.Rational(int(value.p), int(value.q))
+def number(value: fmpq, bits: int = 0) -> sp.Number:
+    """The same rational in SymPy, or the nearest float of so many bits. Zero stays exact."""
+    exact = sp.Rational.from_coprime_ints(int(value.p), int(value.q))
+    return sp.Float._new(exact._as_mpf_val(bits), bits) if bits else exact
 
 
+@lru_cache(maxsize=4096)
 def normal_form(expression: sp.Expr) -> sp.Expr:
     """A rational function of its atoms and their square roots, in lowest terms and factored."""
     field = Field(atoms_of(expression))
     return field.write(field.rationalise(field.read(expression)))
+
+
+def expanded_terms(expression: sp.Expr) -> list[sp.Expr]:
+    """The terms that `sp.expand` gives, found faster if only symbols are divided by."""
+    field = Field(atoms_of(expression))
+    ratio = field.read(expression).reduced()
+    if len(ratio.denominator) > 1 or not all(x.is_Symbol for x in field.generators):
+        return list(sp.Add.make_args(sp.expand(expression)))
+    below, above = field.reciprocal(ratio.denominator), field.polynomial(ratio.numerator)
+    return [field.builder.product([term, *below]) for term in sp.Add.make_args(above)]
 
 
 def matrix_form(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
