@@ -7,6 +7,14 @@ from pathlib import Path
 import pytest
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Checking the claims is slow and cached, so one worker takes every test that needs them."""
+    for item in items:
+        if "verify" in item.nodeid or "errata" in item.nodeid:
+            item.add_marker(pytest.mark.xdist_group("claims"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def compiled_code_stays_out_of_the_home_folder(tmp_path_factory):
     os.environ["NUMBA_CACHE_DIR"] = str(tmp_path_factory.mktemp("numba"))

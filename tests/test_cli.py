@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from bcs_symbolic.cli import main
 from bcs_symbolic.theory.catalogue import RESULTS
+from bcs_symbolic.papers.tables import read_table
 from bcs_symbolic.validate import STUDIES, Report
 
 
@@ -94,7 +95,11 @@ def test_a_refuted_claim_is_a_finding():
     assert refuted["counter_example"]["printed"] != refuted["counter_example"]["derived"]
 
 
-def test_validate_shows_the_three_errors_side_by_side():
+@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_validate_shows_the_three_errors_side_by_side(whole, monkeypatch):
+    rows = read_table("roy_pavlenko", "tables_1_3")
+    rows = [row for row in rows if whole or (int(row["m"]), int(row["u"])) == (10, 8)]
+    monkeypatch.setattr("bcs_symbolic.validate.two_level.read_table", lambda *names: rows)
     result = run("validate roy-pavlenko")
     assert result.exit_code == 0
     assert "0.3990 0.3176 0.3176" in " ".join(result.stdout.split())

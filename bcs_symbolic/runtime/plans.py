@@ -89,7 +89,7 @@ class Plan:
             self.forgone += saving
             price = LOAD + COMPILE * self.steps.total() * (not self.loops.cached)
             # numba loads that module with its first function, whoever asked for it.
-            price += START * ("numba.np.linalg" not in sys.modules)
+            price += START * ("numba.cpython.mathimpl" not in sys.modules)
             if self.forgone < price or compiler() is None:
                 return None
             self.loops.compile()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import pytest
 from click.testing import CliRunner
 
@@ -23,7 +24,14 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
-@pytest.mark.parametrize("seed", ["1", pytest.param("2", marks=pytest.mark.slow)])
+@pytest.mark.xdist_group("claims")
+def test_the_committed_files_are_what_is_derived():
+    with joblib.parallel_config(backend="sequential"):
+        assert regenerate.differences(regenerate.render(), GENERATED) == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", ["1", "2"])
 def test_the_committed_bytes_come_back_without_the_evaluators(tmp_path, seed):
     script = "import sys; sys.modules['bcs_evaluators'] = None; import bcs_symbolic.__main__"
     command = [sys.executable, "-c", script, "regenerate", "--out", tmp_path]
