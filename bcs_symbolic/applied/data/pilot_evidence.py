@@ -15,8 +15,11 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+import scipy
+from numpy.lib import NumpyVersion
 from scipy.optimize import brentq
 from scipy.special import ncfdtr
+from scipy.stats import ncf
 
 from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import Signal, positive_power
@@ -26,6 +29,15 @@ from bcs_symbolic.runtime.sampler import coordinates
 from bcs_symbolic.simulate import checks
 
 _LARGEST = 1e6  # of a noncentrality; the noise in the means is negligible long before
+_OLD_SCIPY = NumpyVersion(scipy.__version__) < "1.15.0"
+
+
+def _f_cdf(terms: float, df: float, signal: float, ratio: float) -> float:
+    """The noncentral F law. `ncfdtr` is far quicker, but before SciPy 1.15 it can miss by 0.01."""
+    if _OLD_SCIPY:
+        with np.errstate(all="ignore"):  # its far tails raise flags on the way to 0
+            return ncf.cdf(ratio, terms, df, signal)
+    return ncfdtr(terms, df, signal, ratio)
 
 
 class Distance(NamedTuple):
@@ -44,7 +56,7 @@ class Distance(NamedTuple):
         ratio = self.observed / scale / terms * self.df / (self.df - 2)
 
         def excess(signal: float) -> float:
-            return 1 - level - np.nan_to_num(ncfdtr(terms, self.df, signal, ratio))
+            return 1 - level - np.nan_to_num(_f_cdf(terms, self.df, signal, ratio))
 
         if excess(0) >= 0:
             return 0.0
