@@ -33,7 +33,11 @@ def lattice_points(rng: np.random.Generator, dimension: int, size: int, copies: 
 
     Each point is uniform on the unit cube, and points i and i + size/2 are mirror images.
     """
-    shifted = _lattice(size, dimension)[:, :, None] + rng.random((dimension, 1, copies))
+    return _shifted(rng, _lattice(size, dimension), copies)
+
+
+def _shifted(rng: np.random.Generator, lattice: Floats, copies: int) -> Floats:
+    shifted = lattice[:, :, None] + rng.random((len(lattice), 1, copies))
     return 2 * np.abs(shifted - np.rint(shifted))
 
 
@@ -63,8 +67,8 @@ class Noise:
 
     def balanced_normal(self, count: int) -> Floats:
         """Paired normals, (count, runs), that cover their space evenly within each group."""
-        points = lattice_points(self.rng, count, GROUP, self.runs // GROUP)
-        half = ndtri(points[:, : GROUP // 2]).reshape(count, -1)
+        points = _shifted(self.rng, _lattice(GROUP, count)[:, : GROUP // 2], self.runs // GROUP)
+        half = ndtri(points).reshape(count, -1)
         return np.concatenate([half, -half], axis=-1)
 
     def chi_square(self, df: ArrayLike, normal: Floats) -> Floats:
@@ -75,14 +79,18 @@ class Noise:
         """
         df = np.asarray(df, dtype=float)
         scale = np.maximum(df, 2) / 2 - 1 / 3
-        step = np.maximum(normal / np.sqrt(9 * scale), 1e-15 - 1)
-        deficit = scale * (step * (3 + step * (step - 1.5)) - 3 * np.log1p(step))
-        root = 1 + step
+        step = np.maximum(normal * (9 * scale) ** -0.5, 1e-15 - 1)
+        root, square = 1 + step, step * step
         value = 2 * scale * root * root * root
-        rejected = self.rng.standard_exponential(normal.shape) < deficit
-        value[rejected] = self._spare.chisquare(
-            np.broadcast_to(np.maximum(df, 2), value.shape)[rejected]
-        )
+        # The deficit below is at most 0.75 step^4 / min(root, 1), which spares most logarithms.
+        spare = self.rng.standard_exponential(normal.shape) / scale
+        doubtful = np.flatnonzero(spare * np.minimum(root, 1) < 0.75 * square * square)
+        if len(doubtful):
+            step = step.flat[doubtful]
+            deficit = step * (3 + step * (step - 1.5)) - 3 * np.log1p(step)
+            rejected = doubtful[spare.flat[doubtful] < deficit]
+            dfs = np.broadcast_to(df, value.shape).flat[rejected] if df.ndim else df
+            value.flat[rejected] = self._spare.chisquare(np.maximum(dfs, 2), len(rejected))
         return value if df.min() >= 2 else np.where(df >= 2, value, df * normal * normal)
 
     def bartlett(self, df: float, dimension: int, *shape: int) -> Floats:
@@ -96,14 +104,21 @@ class Noise:
 
 
 class LatticeNoise(Noise):
-    """Paired noise whose first normals, which matter most, lie on a lattice in each group."""
+    """Paired noise whose first normals, which matter most, lie on a lattice in each group.
 
-    def __init__(self, seed: np.random.SeedSequence, runs: int) -> None:
-        super().__init__(seed, runs, paired=True)
-        self._balanced = self.balanced_normal(_LATTICE_DIMENSIONS)
+    Further axes before the runs list terms of a sum, and there the lattice holds just their total.
+    """
+
+    def __init__(self, paired: Noise, dimensions: int) -> None:
+        vars(self).update(vars(paired))
+        self._balanced = self.balanced_normal(min(dimensions, _LATTICE_DIMENSIONS))
 
     def normal(self, *shape: int) -> Floats:
-        if (count := math.prod(shape)) > len(self._balanced):
+        count, terms = math.prod(shape[:1]), math.prod(shape[1:])
+        if count > len(self._balanced) or not terms:
             return super().normal(*shape)
         taken, self._balanced = self._balanced[:count], self._balanced[count:]
+        if terms > 1:
+            free = super().normal(count, terms)
+            taken = free + (taken / terms**0.5 - free.mean(axis=1))[:, None]
         return taken.reshape(*shape, self.runs)

@@ -16,7 +16,7 @@ from .eigenbasis import Eigenbasis, for_every_run
 from .engine import take
 from .functions import Floats, Real
 from .noise import GROUP, LatticeNoise, Noise
-from .orthant import counted_errors, rule_errors, three_class_errors
+from .orthant import _cholesky, counted_errors, rule_errors, three_class_errors
 
 _SLAB = 32  # bins drawn at once, to bound memory
 _APART = 1e10  # a squared distance, for each value of a subject
@@ -65,14 +65,15 @@ def _forms(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     return np.array([_products(x, weights[: len(x)]) for x in (truth, estimate, weights)])
 
 
-def _one_column(noise: Noise, m: int, df: float, signal: Floats) -> Floats:
+def _one_column(noise: Noise, m: int, df: float, truth: Floats) -> Floats:
     """The estimated means span t coordinates, and their weights at most t more.
 
     With the Wishart matrix split there, the weights are inv(Schur complement) times the means
     in the first part, and minus the regression coefficients times those in the second.
     """
-    (k, rank), truth = signal.shape, signal.T[:, :, None]
-    estimate = np.concatenate([truth + noise.normal(rank, k), noise.bartlett(m - rank, k)])
+    rank, k, _ = truth.shape
+    along = truth + noise.normal(rank * k).reshape(rank, k, noise.runs)
+    estimate = np.concatenate([along, noise.bartlett(m - rank, k)])
     t = len(estimate)
     root = noise.bartlett(df - m + t, t)
     halfway = _solve_lower(root.swapaxes(0, 1), estimate)
@@ -98,18 +99,24 @@ def _triangle(columns: Floats) -> Floats:
 
 
 def _several_columns(noise: Noise, basis: Eigenbasis, columns: float, signal: Floats) -> Floats:
-    k, _, rank = signal.shape
+    rank, _, k, populations = signal.shape
     gains, frames = basis.gains(noise), basis.frames(noise, rank)
     forms, step = np.zeros((3, k, k, noise.runs)), 1 if basis.is_binned else _SLAB
     for start in range(0, len(gains), step):
         slab, count = slice(start, start + step), basis.counts[start]
-        rows = np.tensordot(frames[:, slab, : int(count)], signal.T, axes=1)
+        frame = frames[:, slab, : int(count)]
+        if populations > 1:
+            rows = np.einsum("bxir,ijkr->rbxjk", for_every_run(noise, frame), signal)
+        else:
+            rows = np.tensordot(frame, signal[..., 0], axes=1)
         rows = rows.reshape(*rows.shape[:2], -1, k)
         if rows.shape[2] > k:
             rows = np.asarray(np.linalg.qr(rows, mode="r"))
         truth = for_every_run(noise, rows.swapaxes(1, 2))
         listed, bins = truth.shape[:2]
-        along = truth + noise.normal(listed, bins, k)
+        along = truth + noise.normal(listed * k, bins).reshape(
+            listed, k, bins, noise.runs
+        ).swapaxes(1, 2)
         across = noise.bartlett(count * columns - listed, k, bins).swapaxes(1, 2)
         estimate = np.concatenate([along, across])
         parts = truth, estimate, estimate * gains[slab, None]
@@ -120,6 +127,7 @@ def _several_columns(noise: Noise, basis: Eigenbasis, columns: float, signal: Fl
 class Sampler:
     """Trained rules for one valid design, whose signals are (classes, columns, variables).
 
+    With a further axis the signals list populations, and the runs are spread evenly over them.
     If `averaged`, the noise in the grand mean goes to the new subject. That leaves the expected
     errors as they are, with less variance. `accuracy` is as in `Eigenbasis`.
     `pooled_df` is for a covariance estimate that other classes have also gone into.
@@ -130,36 +138,48 @@ class Sampler:
     ) -> None:
         sizes, self.priors = np.array(design.sizes, float), np.array(design.priors, float)
         k, total = len(sizes), sizes.sum()
-        turn = np.linalg.svd(np.sqrt(sizes)[None])[2][1:] if averaged else np.eye(k)
-        self.to_classes, self.inflation = turn / np.sqrt(sizes), 1 + averaged / total
+        turn = np.linalg.svd(np.sqrt(sizes)[None])[2][1:]
+        self.to_classes, self.total, self.averaged = turn / np.sqrt(sizes), total, averaged
         self.blocks: list[tuple[Eigenbasis, float, Floats]] = []
-        self.width, self.bias = 4 * k**3, 0.0  # floats in one run, and what bins can cost
+        self.width, self.bias = 2 * k**3, 0.0  # floats in one run, and what bins can cost
         for m, columns, means in design.blocks:
             if not columns:
                 continue
             centred = means - np.tensordot(sizes / total, means, axes=1)
             signal = np.tensordot(turn * np.sqrt(sizes), centred, axes=1)
+            if signal.ndim == 3:
+                signal = compressed(compressed(signal, 1), 2)[..., None]
             basis = Eigenbasis(int(m), float(columns * (pooled_df or total - k)), accuracy)
-            self.blocks.append((basis, float(columns), compressed(compressed(signal, 1), 2)))
+            self.blocks.append((basis, float(columns), signal.swapaxes(0, 2)))
             if columns > 1:
-                self.width += 2 * len(basis.counts) + 2 * min(len(basis.counts), _SLAB) * k * k
+                bins = len(basis.counts)
+                self.width += 2 * bins + 2 * min(bins, _SLAB) * (k - 1) ** 2
                 self.bias += basis.bias
+        # A block of several columns has few totals, and they matter most to a lattice.
+        self.blocks.sort(key=lambda block: block[1] == 1)
 
     def scores(self, noise: Noise) -> Floats:
         """The means (true class, score) and covariance of the scores, stacked: (2, k, k, runs)."""
-        forms = np.sum(
-            [
-                _several_columns(noise, basis, columns, signal)
-                if columns > 1
-                else _one_column(noise, basis.dimension, basis.df, signal.sum(axis=1))
-                for basis, columns, signal in self.blocks
-            ],
-            axis=0,
-        )
-        back = self.to_classes.T
+        back, l = self.to_classes.T, len(self.to_classes)
+        if noise.paired:
+            noise = LatticeNoise(noise, 8 * l * l * len(self.blocks))
+        places = (np.arange(noise.runs) + noise.rng.random()) / noise.runs
+        grand_mean = None if self.averaged else noise.normal(l) / self.total**0.5
+        forms = np.zeros((3, l, l, noise.runs))
+        for basis, columns, signal in self.blocks:
+            if (populations := signal.shape[-1]) > 1:
+                signal = signal[..., (places * populations).astype(int)]
+            if columns > 1:
+                forms += _several_columns(noise, basis, columns, signal)
+            else:
+                forms += _one_column(noise, basis.dimension, basis.df, signal.sum(axis=1))
         means, lengths, covariance = np.moveaxis(np.tensordot(back, back @ forms, (1, 1)), 0, 1)
         means += np.log(self.priors)[:, None] - np.einsum("iir->ir", lengths) / 2
-        return np.array([means, self.inflation * covariance])
+        if grand_mean is None:
+            covariance *= 1 + 1 / self.total
+        else:  # its noise moves the scores as a subject's does, in every class alike
+            means += back @ np.einsum("ijr,jr->ir", _cholesky(forms[2]), grand_mean)
+        return np.array([means, covariance])
 
     def errors(self, noise: Noise, points: int = 4) -> Floats:
         """Each class's error, (k, runs). Beyond three classes, from so many lattice points."""
@@ -184,7 +204,7 @@ def expected_errors(design: Design, tolerance: float, pooled_df: float = 0) -> t
         while groups < wanted:
             seed, count = np.random.SeedSequence(0, spawn_key=(groups,)), math.ceil(wanted - groups)
             count = min(count, most)
-            noise = LatticeNoise(seed, count * GROUP)
+            noise = Noise(seed, count * GROUP, paired=True)
             if k > 6:
                 means, covariance = sampler.scores(noise)
                 errors = counted_errors(means, covariance, noise.rng)

@@ -17,7 +17,7 @@ from bcs_symbolic.simulate.runner import Progress, Runner, accuracy
 from bcs_symbolic.simulate.signals import checked_signals, spectrum
 from bcs_symbolic.simulate.two_class import TwoClasses
 
-_ONE_RULE = 1e-3  # the accuracy of runs that are handed out one by one
+ONE_RULE = 1e-3  # the accuracy of runs that are handed out one by one
 
 
 class TrainedRules(NamedTuple):
@@ -108,7 +108,7 @@ def trained_rules(
     put in bins, which moves an error rate by less than 4 / n_variables^2.
     """
     design = _design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
-    k, sampler = len(design.sizes), Sampler(design, _ONE_RULE, averaged=False)
+    k, sampler = len(design.sizes), Sampler(design, ONE_RULE, averaged=False)
     runner = Runner(sampler.scores, sampler.width, seed, n_jobs, progress, GROUP)
     scores = runner.values(runs, (2, k, k))
     return TrainedRules(*np.moveaxis(scores, -1, 1))
@@ -132,7 +132,7 @@ def actual_errors(
     Exact for two or three classes. With more, each is an unbiased lattice integral.
     """
     design = _design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
-    k, sampler = len(design.sizes), Sampler(design, _ONE_RULE, averaged=False)
+    k, sampler = len(design.sizes), Sampler(design, ONE_RULE, averaged=False)
     points = 32 if k < 5 else 64
     kernel = partial(_with_overall, partial(sampler.errors, points=points), design)
     runner = Runner(kernel, sampler.width + points * k * (k - 2), seed, n_jobs, progress, GROUP)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import pairwise
 from math import ceil, prod
 from operator import add
 from typing import TypeVar
@@ -59,6 +60,11 @@ class Runner:
             start += chunk.shape[-1]
         return kept
 
+    def stages(self, totals: Iterable[int]) -> Iterator[list[Array]]:
+        """The chunks of values, in balanced groups, that bring the runs to each total in turn."""
+        for start, stop in pairwise([0, *totals]):
+            yield list(self._map(partial(_values, self.kernel, True), start, stop))
+
     def moments(self, runs: int) -> Moments:
         return reduce(add, self._summaries(0, self._planned(runs)))
 
@@ -100,9 +106,10 @@ class Runner:
     def _map(self, task: Callable[..., T], start: int, stop: int) -> Iterator[T]:
         seed, size = checks.whole("seed", self.seed, 0), self._chunk
         starts = range(start, stop, size)
+        keys = (divmod(first, size) if first % size else (first // size,) for first in starts)
         jobs = (
-            (np.random.SeedSequence(seed, spawn_key=(first // size,)), min(size, stop - first))
-            for first in starts
+            (np.random.SeedSequence(seed, spawn_key=key), min(size, stop - first))
+            for first, key in zip(starts, keys, strict=True)
         )
         results = _in_order(task, jobs, 1 if len(starts) == 1 else self.n_jobs)
         for first, result in zip(starts, results, strict=True):

@@ -12,6 +12,7 @@ and `df` match the variance. Solving it for the signal gives a confidence bound 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,8 @@ class Distance(NamedTuple):
         ratio = self.observed / scale / terms * self.df / (self.df - 2)
 
         def excess(signal: float) -> float:
-            return 1 - level - np.nan_to_num(_f_cdf(terms, self.df, signal, ratio))
+            below = _f_cdf(terms, self.df, signal, ratio)
+            return 1 - level - (0 if isnan(below) else below)
 
         if excess(0) >= 0:
             return 0.0

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
 from bcs_symbolic.applied.planning.bayes import bayes_errors
+from bcs_symbolic.runtime.designs import Block, compound_symmetric
 from bcs_symbolic.runtime.sampler import compressed
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
@@ -241,6 +242,12 @@ def checked_design(design: Design | HasDesign) -> Design:
     if not isinstance(found, Design):
         raise ValueError(f"design must be a Design or a Pilot, got {type(design).__name__}")
     return found
+
+
+def blocks(design: Design) -> list[Block]:
+    """The population as the sampler takes it."""
+    signals = design.mean_signal[:, None], design.contrast_signal
+    return compound_symmetric(design.n_variables, design.n_sites, *signals)
 
 
 def squared_distances(points: Array) -> Array:

@@ -6,25 +6,30 @@ as steep as the fall before it. Any other gap is divided, down to single steps.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, ndtri
+from scipy.special import ndtri
 
 from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
-from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.applied.planning.assurance import Trials
+from bcs_symbolic.applied.planning.design import Design, blocks
 from bcs_symbolic.applied.planning.expected import errors, partial_sum, tolerance
-from bcs_symbolic.applied.planning.goal import PILOT_RUNS, Goal, assurance_runs
+from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work
+from bcs_symbolic.runtime import designs
 from bcs_symbolic.runtime.convergence import STANDARD_ERRORS
-from bcs_symbolic.simulate import class_errors
+from bcs_symbolic.runtime.noise import GROUP
+from bcs_symbolic.runtime.sampler import Sampler
 from bcs_symbolic.simulate.checks import Array
+from bcs_symbolic.simulate.runner import Runner
 
 _LARGEST_CLASS, _RUNG_RATIO = 10**9, 1.25
-_ROUGH, _ROUGH_RUNS = 0.02, (2**9, 2**12)  # a first look's tolerance, or its trained rules
-_GLANCE, _CLOSER = 2**7, (2**12, 2**14)  # trained rules; the evaluator samples 2**12 or more
+_ROUGH = 0.02  # a first look's tolerance
+_GLANCES = GROUP, 8 * GROUP, 32 * GROUP, 128 * GROUP  # trained rules
 
 
 class Point(NamedTuple):
@@ -35,7 +40,8 @@ class Point(NamedTuple):
     doubt: float = 0.0
 
 
-class Search(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Search:
     """The free rule on `design`'s population, at sizes in the ratio `shares`."""
 
     design: Design
@@ -56,7 +62,7 @@ class Search(NamedTuple):
             yield rung
             step = start + 1 + int(_RUNG_RATIO * (step - start))
 
-    def _scan(self, points: Iterable[Point], fall: Array) -> int | None:
+    def _scan(self, points: Iterable[Point], fall: Array, depth: int = 1) -> int | None:
         """Search after the first point, into which the excess was falling by `fall` a step."""
         for left, right in pairwise(points):
             width = right.step - left.step
@@ -64,12 +70,12 @@ class Search(NamedTuple):
             if width == 1 and right.excess.max() <= 0:
                 return right.step
             if width > 1 and least.max() <= self._wobble(left.step):
-                # Cut near the crossing, but within the middle half, so that the gap must shrink.
-                above, below = left.excess.max(), right.excess.max()
-                share = min(max(above / (above - below), 0.25), 0.75) if below <= 0 else 0.5
+                # Cut at the crossing, but now and then in the middle half, so that gaps shrink.
+                above, below, edge = left.excess.max(), right.excess.max(), 0.25 * (depth % 3 == 0)
+                share = min(max(above / (above - below), edge), 1 - edge) if below <= 0 else 0.5
                 step = left.step + min(max(round(share * width), 1), width - 1)
                 middle = self._point(step, max(above, abs(below)))
-                if found := self._scan([left, middle, right], fall):
+                if found := self._scan([left, middle, right], fall, depth + 1):
                     return found
             fall = np.maximum(left.excess - right.excess, 0) / width
         return None
@@ -77,10 +83,12 @@ class Search(NamedTuple):
     def _point(self, step: int, scale: float) -> Point:
         """Close in from the `scale` of nearby excesses, until the verdict is `expected_error`'s."""
         if self.goal.assurance:
-            return self._assured(step, self.goal.assurance)
+            return Point(
+                step, *self._trials.quantile(sizes_at(self.shares, step), self.goal.assurance)
+            )
         doubt, finest = min(scale / 4, _ROUGH), tolerance(self.design)
-        for point, margin in self._glances(step) if doubt > finest else ():
-            if (gap := abs(point.excess.max())) > point.doubt + margin:
+        for point, margin in self._glances(step) if scale > finest else ():
+            if (gap := abs(point.excess.max())) > np.hypot(point.doubt, margin):
                 return point
             doubt = min(gap / 2, doubt)
         while doubt > 1.5 * finest:  # a look any closer costs nearly as much as the finest
@@ -93,49 +101,45 @@ class Search(NamedTuple):
     def _glances(self, step: int) -> Iterator[tuple[Point, float]]:
         """Simulations that are cheaper than the evaluator's, and how far off that may be itself.
 
-        The evaluator's sampler bounds every class's error, which is dear beyond three classes and
-        very dear beyond six. These measure the noise in just the errors that are limited.
+        The evaluator's sampler draws 2^13 rules or more, to bound every class's error, and very
+        many beyond six classes. These measure the noise in just the errors that are limited.
         """
-        sizes, overall = sizes_at(self.shares, step), len(self.goal.limits) == 1
-        k, finest = len(sizes), tolerance(self.design)
-        if k <= 3:
+        design, overall = self.design, len(self.goal.limits) == 1
+        sizes, k, finest = sizes_at(self.shares, step), design.n_classes, tolerance(design)
+        if k == 2:
             return
-        design = self.design.with_sizes(sizes)
-
-        def point(excess: Array, standard_error: float, runs: int) -> Point:
-            # A training set too rare to be drawn can be far worse overall, but not far better.
-            rare = 0 if overall and excess[0] > 0 else 2 / runs
-            return Point(step, excess, STANDARD_ERRORS * standard_error + rare)
-
-        few = self.goal.simulated_excess(design, _GLANCE, self.work)
-        yield point(few.mean(axis=0), few.std(axis=0).max() / _GLANCE**0.5, _GLANCE), finest
-        for runs in _CLOSER if k > 6 and overall else ():
-            found = class_errors(**asdict(design), runs=runs, **self.work)
-            excess, (*each, pooled) = found.mean[-1:] - self.goal.limits, found.standard_error
+        sampler = Sampler(designs.Design([*sizes], design.priors, blocks(design)), finest, True)
+        runner = Runner(sampler.errors, 2 * sampler.width, 1, **self.work, group=GROUP)
+        chunks: list[Array] = []
+        for more in runner.stages(_GLANCES):
+            first, chunks = not chunks, chunks + more
+            # One group has no spread, but that of its mirrored pairs overstates it.
+            together = 2 if first else GROUP
+            means = np.hstack([x.reshape(k, together, -1).mean(axis=1) for x in chunks]).T
+            excesses, count = self.goal.excess(means, design.priors), len(means)
+            excess, spread = excesses.mean(axis=0), excesses.std(axis=0, ddof=1).max()
+            share = 1.0
             # Unless the series might answer otherwise, the evaluator's own noise averages out too.
-            series = self.goal.excess(partial_sum(design, sizes), design.priors)
-            share = 1 if series[0] * excess[0] <= 0 or not max(each) else pooled / max(each)
-            yield point(excess, pooled, runs), finest * share
+            if overall and spread and not first:
+                series = self.goal.excess(partial_sum(design, sizes), design.priors)
+                share = (
+                    1 if series[0] * excess[0] <= 0 else spread / means.std(axis=0, ddof=1).max()
+                )
+            # A training set too rare to be drawn can be far worse overall, but not far better.
+            rare = 0 if overall and excess[0] > 0 else 2 / (count * together)
+            yield Point(step, excess, STANDARD_ERRORS * spread / count**0.5 + rare), finest * share
+            # Up to six classes the evaluator is soon as quick, unless one more look should do.
+            if k <= 6 and not first and (count > 8 or abs(excess.max()) < 3 * finest * share):
+                return
 
     def _excess(self, step: int, within: float) -> Array:
         sizes = sizes_at(self.shares, step)
         values = errors(self.design, sizes, self.work["progress"], tolerance=within)
         return self.goal.excess(values, self.design.priors)
 
-    def _assured(self, step: int, level: float) -> Point:
-        """The excess that a share `level` of trained rules stay within."""
-        design = self.design.with_sizes(sizes_at(self.shares, step))
-        rough = [runs for runs in _ROUGH_RUNS if runs < PILOT_RUNS or not design.is_estimated]
-        for runs in *rough, assurance_runs(design):
-            worst = np.sort(self.goal.trained_excess(design, runs, self.work))
-            worst = np.pad(worst, 1, constant_values=(-np.inf, np.inf))
-            # The true quantile falls beyond each of these order statistics once in a million.
-            below = bdtr(np.arange(runs + 1), runs, level)
-            low, high = worst[np.searchsorted(below, [1e-6, 1 - 1e-6]) + np.array([0, 1])]
-            middle = worst[[int(np.ceil(level * runs))]]
-            if runs in rough and (low > 0 or high <= 0):
-                return Point(step, middle, middle[0] - low)
-        return Point(step, middle)
+    @cached_property
+    def _trials(self) -> Trials:
+        return Trials(self.design, self.goal, self.work)
 
     def _wobble(self, step: int) -> float:
         """The most by which rounding the sizes moves an error near its limit, from this step on.

@@ -3,8 +3,9 @@
 from numpy.typing import ArrayLike
 
 from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
+from bcs_symbolic.applied.planning.assurance import Trials
 from bcs_symbolic.applied.planning.design import Design, HasDesign, checked_design
-from bcs_symbolic.applied.planning.goal import PILOT_RUNS, Goal, assurance_runs
+from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.search import Search
 from bcs_symbolic.applied.planning.work import Work, working
 from bcs_symbolic.simulate import Estimate
@@ -68,8 +69,6 @@ def target_chance(
 ) -> Estimate:
     """The chance that the rule trained in one study meets `target`, as in `sample_size`."""
     design = checked_design(design)
-    goal, runs = Goal.read(target, None, design.n_classes), assurance_runs(design)
+    goal = Goal.read(target, None, design.n_classes)
     with working(n_jobs) as work:
-        chance = float((goal.trained_excess(design.under(rule), runs, work) <= 0).mean())
-    runs = PILOT_RUNS if design.is_estimated else runs
-    return Estimate(chance, (chance * (1 - chance) / runs) ** 0.5, runs)
+        return Trials(design.under(rule), goal, work).chance(design.sizes)
