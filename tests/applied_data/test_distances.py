@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from bcs_symbolic import BCSClassifier
 from bcs_symbolic.applied.data.distances import Signal, _gram_covariance
-from bcs_symbolic.applied.data.errors import train
+from bcs_symbolic.applied.data.rule import Sample, split
 
 
 @pytest.mark.parametrize(("u", "m"), [(3, 6), (4, 2)])
@@ -14,7 +13,7 @@ def test_the_gram_estimate_varies_as_derived(u, m):
     means = rng.normal(size=(3, u, m))
     grams, predicted = [], []
     for _ in range(runs):
-        signal = Signal.of(train(BCSClassifier(), means[y] + rng.normal(size=(24, u, m)), y)[2])
+        signal = Signal.of(Sample(split(means[y] + rng.normal(size=(24, u, m))), y, None, 0).fit())
         grams.append(signal.unbiased[1].ravel())
         df = signal.rule.blocks[1].df
         predicted.append(_gram_covariance(signal.means[1], signal.unbiased[1], df))

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -74,8 +75,7 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f'means must be "free" or "constant", got {self.means!r}')
         values, labels = validate_data(self, _unmasked(X), y, **_ARRAY)
         shape, values = values.shape[1:], self._by_site(values)
-        check_classification_targets(labels)
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes, codes = _classes(labels)
         if len(classes) < 2:
             raise ValueError(f"there is only one class, {classes.tolist()[0]!r}; two are needed")
         self._varying = changing(values)
@@ -176,6 +176,17 @@ class BCSClassifier(ClassifierMixin, BaseEstimator):
 def _unmasked(X: Any) -> Any:
     """scikit-learn would drop the mask and use the values under it."""
     return np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
+
+
+def _classes(labels: NDArray) -> tuple[NDArray, NDArray]:
+    """The sorted classes and each subject's place in them. Text is quicker to hash than to sort."""
+    if not isinstance(labels[0], str):
+        if labels.dtype.kind not in "iub":
+            check_classification_targets(labels)
+        return np.unique(labels, return_inverse=True)
+    codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+    classes, order = np.unique(distinct.astype(labels.dtype), return_inverse=True)
+    return classes, order[codes]
 
 
 def _priors(priors: Any, classes: NDArray) -> Floats | None:

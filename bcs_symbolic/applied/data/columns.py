@@ -148,9 +148,10 @@ class Table:
     def _texts(self, name: str) -> Key:
         """A column as text, empty cells included, with one spelling for all Unicode forms."""
         codes, values = pd.factorize(self.frame.iloc[:, self._position(name)])
-        texts = [unicodedata.normalize("NFC", str(value).strip()) for value in values.tolist()]
+        texts = [*map(str.strip, map(str, values.tolist()))]
         texts += [""] * bool((codes < 0).any())
         if not "".join(texts).isascii():
+            texts = [unicodedata.normalize("NFC", text) for text in texts]
             forms = [unicodedata.normalize("NFKC", text) for text in texts]
             usual = {forms[i]: texts[i] for i in np.argsort(np.bincount(codes % len(texts)))}
             texts = [usual[form] for form in forms]
@@ -295,7 +296,8 @@ class Table:
                 f"{self.place(row)}: {str(cells.iloc[row])!r} in {name!r} is not a plain number "
                 f"like 1234{self.decimal}5; correct it, declare it `missing` or `ignore` the column"
             )
-        return np.where(np.isin(values, self.missing.numbers), np.nan, values)
+        codes = self.missing.numbers
+        return np.where(np.isin(values, codes), np.nan, values) if len(codes) else values
 
 
 def _parsed(cells: Iterable[object], decimal: str) -> Floats:

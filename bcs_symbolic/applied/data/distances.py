@@ -72,9 +72,8 @@ class Signal(NamedTuple):
             directions[j, :, j] = scaled.T.reshape(count, l, l)
         return directions.reshape(-1, blocks, l, l)
 
-    def raised(self, standard_errors: float) -> "Signal":
-        """A possible signal that is stronger in every direction."""
-        noise = self.noise_directions()
+    def raised(self, noise: Floats, standard_errors: float) -> "Signal":
+        """A possible signal that is stronger in every direction, given `noise_directions`."""
         grams = self.possible + standard_errors * positive_power((noise @ noise).sum(axis=0), 0.5)
         return self._replace(roots=positive_power(grams, 0.5))
 

@@ -250,13 +250,13 @@ def _further_rows(sample: Sample, rule: Rule) -> _Rows:
         corrected = plain + model_based.corrections(rule)
         # Schervish keeps the uncorrected rate where the corrected one is no probability.
         rows["e_A"], rows["e_P"] = np.where((corrected >= 0) & (corrected <= 1), corrected, plain)
-    optimism = resampling.bootstrap_optimism(sample)
-    if 2 * len(optimism) >= resampling.BOOTSTRAPS:
+    optimism, tried = resampling.bootstrap_optimism(sample, rule)
+    if 2 * len(optimism) >= tried:
         rows["bootstrap"] = (apparent + optimism.mean(axis=0)).clip(0, 1)
         if model_based.dimension_ratio(rule) > model_based.FIRST_ORDER:
             notes.append("With this many variables the bootstrap is optimistic too.")
-    if lost := resampling.BOOTSTRAPS - len(optimism):
-        notes.append(f"{lost} of {resampling.BOOTSTRAPS} bootstrap resamples were singular.")
+    if lost := tried - len(optimism):
+        notes.append(f"{lost} of {tried} bootstrap resamples were singular.")
     if sample.shrinkage != 0 and not resampling.can_refit(sample):
         notes.append("At this size leave-one-out keeps the whole sample's shrinkage.")
     return rows, notes

@@ -84,13 +84,15 @@ def debiased(rule: Rule) -> Estimate:
     expected = planned.errors(design, rule.sizes.astype(float), tolerance=within)
     # The probit needs the size of a small error, which an absolute tolerance does not give.
     expected = np.where(expected > within, expected, actual[:, :-1].mean(axis=0))
-    shift, variance = _delta_method(signal)
+    noise = signal.noise_directions()
+    shift, variance = _delta_method(signal, noise)
     centre = _probit(np.append(expected, expected @ rule.priors)) + shift
     # E Φ(z + noise) = Φ(z / sqrt(1 + variance)), which the stretch undoes to first order.
     per_class = ndtr(centre * np.sqrt(1 + variance))[:-1]
     # Under unequal priors the error is flat in a weak signal, and falls beyond it. The lower
     # limit speaks of stronger signals, so it takes their variance if that is larger.
-    _, stronger = _delta_method(signal.raised(1))
+    raised = signal.raised(noise, 1)
+    _, stronger = _delta_method(raised, raised.noise_directions())
     variances = np.array([max(variance[-1], stronger[-1]), variance[-1]])
     spreads = np.sqrt(variances + _probit(actual[:, -1]).var())
     low, high = ndtr(centre[-1] + spreads * ndtri([0.025, 0.975])).tolist()
@@ -117,15 +119,14 @@ def _actual_errors(design: Design) -> Floats:
     )
 
 
-def _delta_method(signal: Signal) -> tuple[Floats, Floats]:
+def _delta_method(signal: Signal, noise: Floats) -> tuple[Floats, Floats]:
     """The shift and variance of the probit errors, each class's and then the overall one.
 
     The shift continues the series to negative distances, since stopping at zero would make a weak
     signal look stronger, and removes the bias that its curvature gives a noisy argument.
     """
-    noise = signal.noise_directions()
     # Far enough inside the possible Gram matrices for a step either way along each direction.
-    inside = signal.raised(_STEP).possible
+    inside = signal.raised(noise, _STEP).possible
     grams = inside + _STEP * np.concatenate([0 * noise[:1], noise, -noise])
     errors = _leading_errors(signal, grams)
     probits = _probit(np.c_[errors, errors @ signal.rule.priors])

@@ -11,7 +11,7 @@ from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import Signal, sample_gram, squared_distances
 from bcs_symbolic.applied.data.errors import estimate_error, train
 from bcs_symbolic.applied.data.pilot_evidence import PilotEvidence
-from bcs_symbolic.applied.data.rule import split
+from bcs_symbolic.applied.data.rule import Codes, Rule, split
 from bcs_symbolic.applied.planning.design import Design, estimated
 from bcs_symbolic.applied.planning.expected import expected_error
 
@@ -38,7 +38,7 @@ def from_pilot(
     So the design's priors are the pilot's class proportions, unless `priors` says otherwise.
     With constant means the design has one site, the subject's average.
     """
-    _, _, rule = train(BCSClassifier(means=means, priors=priors), X, y)
+    _, sample, rule = train(BCSClassifier(means=means, priors=priors), X, y)
     k, _, m = rule.blocks[0].means.shape
     if rule.blocks[0].df < m + 2:
         raise ValueError(
@@ -46,7 +46,7 @@ def from_pilot(
             f"and there are {rule.sizes.sum()}; use fewer variables"
         )
     signal = Signal.of(rule)
-    design = estimated(signal.design(), PilotEvidence(signal, *_within(X, y)))
+    design = estimated(signal.design(), PilotEvidence(signal, *_within(X, sample.codes, rule)))
     return Pilot(design, squared_distances(sample_gram(rule)), signal.unbiased_d2())
 
 
@@ -79,13 +79,16 @@ def contradiction(X: ArrayLike, y: ArrayLike, design: Design, means: str = "free
     )
 
 
-def _within(X: ArrayLike, y: ArrayLike) -> tuple[int, Floats]:
+def _within(X: ArrayLike, codes: Codes, rule: Rule) -> tuple[int, Floats]:
     """The number of sites and the estimate of Sigma0 - Sigma1, which may be singular."""
-    values, labels = np.asarray(X, float), np.ravel(y)
+    between, *within = rule.blocks
+    if within and within[0].covariance.shape == between.covariance.shape:
+        return within[0].means.shape[1] + 1, within[0].covariance
+    values = np.asarray(X, float)
     parts = split(values.reshape(len(values), -1, values.shape[-1]))
     if len(parts) == 1:
         return 1, np.zeros(0)
-    groups = [parts[1][labels == label] for label in np.unique(labels)]
+    groups = [parts[1][codes == code] for code in range(codes.max() + 1)]
     rows = np.concatenate([group - group.mean(axis=0) for group in groups])
     n, r, m = rows.shape
     return r + 1, rows.reshape(-1, m).T @ rows.reshape(-1, m) / ((n - len(groups)) * r)

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv, ndtr, ndtri
-from scipy.stats import mannwhitneyu, median_abs_deviation, norm
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
@@ -13,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from bcs_symbolic.applied.data.covariance import Floats, SingularError, batches
 from bcs_symbolic.applied.data.rule import Block, Codes, Rule, Sample
 
-BOOTSTRAPS = 100
+BOOTSTRAPS, _FEW_BOOTSTRAPS = 100, 10
 # Shrunken rules are refitted up to this many subjects and multiplications: a few seconds.
 _REFIT_SUBJECTS, _REFIT_WORK = 1000, 2e10
 _ALWAYS_REFIT = 300  # with fewer subjects and many variables, the short cut is optimistic
@@ -23,8 +22,11 @@ _SINGULAR = 1e10  # an update that inflates the precision this much has lost a d
 
 def class_errors(scores: Floats, codes: Codes) -> Floats:
     """The share of each class that is misclassified, counting a subject without scores."""
-    wrong = (scores.argmax(axis=1) != codes) | np.isnan(scores[:, 0])
-    return np.bincount(codes, wrong) / np.bincount(codes)
+    return np.bincount(codes, _wrong(scores, codes)) / np.bincount(codes)
+
+
+def _wrong(scores: Floats, codes: Codes) -> NDArray:
+    return (scores.argmax(axis=1) != codes) | np.isnan(scores[:, 0])
 
 
 def smoothed_errors(scores: Floats, codes: Codes) -> Floats:
@@ -38,8 +40,9 @@ def smoothed_errors(scores: Floats, codes: Codes) -> Floats:
     errors = class_errors(scores, codes)
     for code, members in enumerate(own.T):
         found = margins[members & ~np.isnan(margins)]
-        if len(found) and (spread := median_abs_deviation(found, scale="normal")):
-            width, centre = (4 / len(found)) ** (1 / 3), np.median(found)
+        centre = np.median(found) if len(found) else 0
+        if len(found) and (spread := np.median(abs(found - centre)) / ndtri(0.75)):
+            width = (4 / len(found)) ** (1 / 3)
             right = ndtr((found + centre * (np.hypot(1, width) - 1)) / (width * spread))
             errors[code] = 1 - right.sum() / members.sum()
     return errors
@@ -59,8 +62,9 @@ def auc(scores: Floats, codes: Codes) -> float:
     """How often a subject of the second class outscores one of the first; unscored ones never."""
     odds = scores[:, 1] - scores[:, 0]
     odds = np.where(np.isnan(odds), np.where(codes, -np.inf, np.inf), odds)
-    first, second = odds[codes == 0], odds[codes == 1]
-    return float(mannwhitneyu(second, first).statistic / (len(first) * len(second)))
+    first, second = (np.sort(odds[codes == code]) for code in (0, 1))
+    beaten = sum(first.searchsorted(second, side).sum() for side in ("left", "right")) / 2
+    return float(beaten / (len(first) * len(second)))
 
 
 def can_refit(sample: Sample) -> bool:
@@ -91,7 +95,8 @@ def _by_refitting(sample: Sample, k: int) -> Floats:
     scores = np.full((len(subjects), k), np.nan)
     for i in subjects:
         with suppress(SingularError):
-            scores[i] = sample.take(subjects != i).fit().scores(sample.take(subjects == i).parts)[0]
+            rule = sample.take(np.delete(subjects, i)).fit()
+            scores[i] = rule.scores([part[i : i + 1] for part in sample.parts])[0]
     return scores
 
 
@@ -118,37 +123,54 @@ def _by_updating(block: Block, means: Floats, part: Floats, codes: Codes, rule: 
     as many dimensions as e has columns, when those are fewer than the variables.
     """
     n, r, m = part.shape
-    residuals = (part - block.means[codes]).reshape(-1, m) @ (block.whitener / block.df**0.5)
+    residuals = (part - block.means.take(codes, axis=0)).reshape(-1, m) @ (
+        block.whitener / block.df**0.5
+    )
     residuals = residuals.reshape(n, r, m)
     stretch = (rule.sizes / (rule.sizes - 1))[codes, None, None]
-    gaps = (residuals + means[codes])[:, None] - means
+    gaps = (residuals + means.take(codes, axis=0))[:, None] - means
     gaps[np.arange(n), codes] = stretch * residuals
     lost = np.sqrt(stretch * (1 - block.shrinkage)) * residuals
     update = lost @ lost.mT if r < m else lost.mT @ lost
     # The small excess over I keeps an exactly singular update from raising.
-    inverse = np.linalg.inv((1 + 1e-14) * np.eye(min(r, m)) - update)
+    left = (1 + 1e-14) * np.eye(min(r, m)) - update
+    inverse = 1 / left if min(r, m) == 1 else np.linalg.inv(left)
     rows, distances = gaps.reshape(n, -1, m), 0.0
     if r < m:
         rows, distances = rows @ lost.mT, np.einsum("nkrm,nkrm->nk", gaps, gaps)
-    distances += ((rows @ inverse) * rows).reshape(n, len(means), -1).sum(axis=2)
+    pair = (x.reshape(n, len(means), -1) for x in (rows @ inverse, rows))
+    distances += np.einsum("nkx,nkx->nk", *pair)
     singular = abs(inverse.diagonal(0, 1, 2)).max(axis=1, keepdims=True) > _SINGULAR
     return np.where(singular, np.nan, -(block.df - r) / 2 * distances)
 
 
-def bootstrap_optimism(sample: Sample) -> Floats:
-    """Efron's optimism of each class's apparent error, from resamples within classes.
+def bootstrap_optimism(sample: Sample, rule: Rule) -> tuple[Floats, int]:
+    """Efron's optimism of each class's apparent error, and the number of resamples within classes.
 
-    One row for each resample whose covariance has an inverse.
+    It has a row for each resample whose covariance has an inverse. In a large sample nearly all of
+    a row is the luck of drawing the whole rule's own mistakes, whose mean is zero. Where a few rows
+    without that luck are as accurate as `BOOTSTRAPS` with it, those are the answer.
     """
     rng, codes = np.random.default_rng(0), sample.codes
-    members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
-    rows = []
-    for _ in range(BOOTSTRAPS):
-        drawn = np.concatenate([own[rng.integers(len(own), size=len(own))] for own in members])
+    members = [np.flatnonzero(codes == code) for code in range(len(rule.sizes))]
+    own = _wrong(rule.scores(sample.parts), codes)
+    apparent = np.bincount(codes, own) / rule.sizes
+    aim = apparent * (1 - apparent) / rule.sizes / BOOTSTRAPS
+    rows, luck = [], []
+    for tried in range(1, BOOTSTRAPS + 1):
+        drawn = np.concatenate([x[rng.integers(len(x), size=len(x))] for x in members])
+        counts = np.bincount(drawn, minlength=len(codes))
         with suppress(SingularError):
-            scores = sample.take(drawn).fit().scores(sample.parts)
-            rows.append(class_errors(scores, codes) - class_errors(scores[drawn], codes[drawn]))
-    return np.array(rows)
+            refitted = sample.take(np.repeat(np.arange(len(codes)), counts)).fit()
+            wrong = _wrong(refitted.scores(sample.parts), codes)
+            rows.append(np.bincount(codes, wrong * (1 - counts)) / rule.sizes)
+            luck.append(np.bincount(codes, own * (1 - counts)) / rule.sizes)
+        if tried == len(rows) == _FEW_BOOTSTRAPS:
+            steady = np.subtract(rows, luck)
+            # The variance is doubled, since it comes from so few.
+            if (2 * steady.var(axis=0, ddof=1) / tried < aim).all():
+                return steady, tried
+    return np.array(rows), BOOTSTRAPS
 
 
 def effective_size(rule: Rule) -> float:
@@ -163,7 +185,8 @@ def held_out_interval(error: float, rule: Rule) -> tuple[float, float]:
     subject helps to train the others' rules; for normal scores that adds up to φ(z)²/n to the
     variance, where Φ(z) is the error. And a nearly singular covariance makes the rule unstable.
     """
-    excess = norm.pdf(ndtri(error)) ** 2 / (error * (1 - error)) if 0 < error < 1 else 0
+    squared_density = np.exp(-(ndtri(error) ** 2)) / (2 * np.pi)
+    excess = squared_density / (error * (1 - error)) if 0 < error < 1 else 0
     trials, chance = effective_size(rule) / (1 + excess), 1 - rule.priors.max()
     # Without a signal leave-one-out can run far above chance; the rule itself does not.
     rates = np.array([min(error, chance)] * 2 + [error] * 2)

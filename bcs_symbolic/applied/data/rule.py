@@ -27,7 +27,10 @@ _CONSTANT = (
 
 def changing(values: Floats) -> Codes:
     """The variables of (subjects, sites, variables) that are not covariates."""
-    return np.flatnonzero((values != values[:, :1]).any(axis=(0, 1)))
+    for some in values[:64], values:  # the first few subjects settle most samples
+        if (changes := (some != some[:, :1]).any(axis=(0, 1))).all():
+            break
+    return np.flatnonzero(changes)
 
 
 def split(values: Floats, varying: Codes | None = None) -> list[Floats]:
@@ -89,8 +92,9 @@ class Sample(NamedTuple):
     shrinkage: float | None  # None is Ledoit and Wolf's choice
     varying: Codes | None = None  # the variables in the contrasts; None is all
 
-    def take(self, subjects: NDArray) -> "Sample":
-        return self._replace(parts=[x[subjects] for x in self.parts], codes=self.codes[subjects])
+    def take(self, subjects: Codes) -> "Sample":
+        parts = [x.take(subjects, axis=0) for x in self.parts]
+        return self._replace(parts=parts, codes=self.codes[subjects])
 
     def fit(self) -> Rule:
         sizes = np.bincount(self.codes)
@@ -143,6 +147,6 @@ def _moments(part: Floats, codes: Codes, sizes: Codes) -> tuple[Floats, Floats, 
     (n, r, m), k = part.shape, len(sizes)
     members = (codes == np.arange(k)[:, None]).astype(float)
     means = (members @ part.reshape(n, -1) / sizes[:, None]).reshape(k, r, m)
-    residuals = means[codes]
+    residuals = means.take(codes, axis=0)
     rows = np.subtract(part, residuals, out=residuals).reshape(-1, m)
     return means, residuals, rows.T @ rows / ((n - k) * r), (n - k) * r

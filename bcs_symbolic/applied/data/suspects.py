@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
@@ -21,6 +21,7 @@ _LONG_CODES = [
 _SHORT_CODES = [99, 99.9, 99.99, -1, -7, -8, -9, -9.99, -77, -88, -97, -98, -99, -99.9, -99.99]
 _CODES = frozenset(_LONG_CODES + _SHORT_CODES)
 
+_CASE_ALONE = re.compile(r"[-\w/:#]*", re.ASCII)  # can tell such names apart
 _UNIT = "(subj(ect)?|pat(ient)?|participant|respondent|person|animal|sample|record|case|study|row)"
 _ID = re.compile(
     rf"({_UNIT}|id) ?(id|no|nr|num|number|code)|(.* |[psu])?id|id \D+|subject|patient|mrn|seqn"
@@ -38,7 +39,8 @@ def named_like_an_id(name: str) -> bool:
 
 
 def whole(values: Floats) -> bool:
-    return not (values != np.round(values))[~np.isnan(values)].any()
+    # The first few values settle most columns.
+    return not any((x != np.round(x))[~np.isnan(x)].any() for x in (values[:64], values))
 
 
 def in_sequence(values: Floats) -> bool:
@@ -79,11 +81,18 @@ def missing_codes(values: Floats) -> list[float]:
     return [code for code in distinct[coded] if apart(code)]
 
 
-def spellings(names: Iterable[str]) -> list[list[str]]:
+def spellings(names: Collection[str]) -> list[list[str]]:
     """Groups of names that differ only in case, spacing, a final stop, or as 1 and 1.0 do."""
+    forms = [*map(str.lower if _CASE_ALONE.fullmatch("".join(names)) else _spelling, names)]
+    if len(set(forms)) == len(forms):
+        return []
     groups = defaultdict(list)
-    for name in names:
-        text = folded(unicodedata.normalize("NFKC", name))
-        stem, mark, end = text.replace(",", ".").rpartition(".")
-        groups[stem if mark and stem and not end.strip("0") else text].append(name)
+    for form, name in zip(forms, names, strict=True):
+        groups[form].append(name)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _spelling(name: str) -> str:
+    text = folded(unicodedata.normalize("NFKC", name))
+    stem, mark, end = text.replace(",", ".").rpartition(".")
+    return stem if mark and stem and not end.strip("0") else text

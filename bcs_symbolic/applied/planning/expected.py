@@ -64,8 +64,10 @@ def expected_error(
             values = found.mean[:-1].clip(0, 1)
             bound = float(3.5 * found.standard_error.max() + 2 / found.runs)
         else:
-            values = errors(design, sizes, tolerance=bound, progress=work["progress"])
             series = partial_sum(design, sizes)
+            if method == "series" and np.isnan(series).any():
+                raise _untrusted(design)
+            values = errors(design, sizes, tolerance=bound, progress=work["progress"])
             if abs(series - values).max() < 1e-12:  # so the evaluator's own test is the only one
                 method = "series"
             elif method == "auto":
@@ -125,7 +127,11 @@ def _measured_bound(design: Design, sizes: Array, series: Array) -> float:
     close = tolerance(design) / 2
     bound = float(abs(series - errors(design, sizes, tolerance=close)).max()) + close
     if not bound <= ACCURACY:
-        raise ValueError(
-            f'the series cannot be trusted to {ACCURACY} on {design}; method "auto" answers it'
-        )
+        raise _untrusted(design)
     return bound
+
+
+def _untrusted(design: Design) -> ValueError:
+    return ValueError(
+        f'the series cannot be trusted to {ACCURACY} on {design}; method "auto" answers it'
+    )
