@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from bcs_symbolic.cli import main
 from bcs_symbolic.theory.catalogue import RESULTS
-from bcs_symbolic.validate import STUDIES, Report
+from bcs_symbolic.validate import STUDIES, Report, two_level
 
 
 def run(command):
@@ -94,7 +94,12 @@ def test_a_refuted_claim_is_a_finding():
     assert refuted["counter_example"]["printed"] != refuted["counter_example"]["derived"]
 
 
-def test_validate_shows_the_three_errors_side_by_side():
+@pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.slow)])
+def test_validate_shows_the_three_errors_side_by_side(stride, monkeypatch):
+    rows = two_level.read_table("roy_pavlenko", "tables_1_3")
+    shown = {"m": "10", "u": "8", "n1": "10", "n2": "10", "d2": "4"}.items()
+    some = [row for i, row in enumerate(rows) if i % stride == 0 or shown <= row.items()]
+    monkeypatch.setattr(two_level, "read_table", lambda *name: some)
     result = run("validate roy-pavlenko")
     assert result.exit_code == 0
     assert "0.3990 0.3176 0.3176" in " ".join(result.stdout.split())

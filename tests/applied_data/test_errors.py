@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
+from scipy.special import ndtr, softmax
 from scipy.stats import binomtest
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
@@ -50,6 +50,17 @@ def test_the_table_is_complete_repeatable_and_leaves_the_classifier_alone(subjec
     assert first.table.notna().all(axis=None) and list(first.table) == [0, 1, 2, "overall"]
     assert first.table.loc["apparent", "overall"] == pytest.approx(1 - classifier.score(X, y))
     assert_allclose(first.table.loc[first.method], [*first.per_class, first.overall])
+
+
+def test_a_large_sample_needs_few_resamples_for_the_same_optimism():
+    rng, y = np.random.default_rng(0), np.arange(60_000) % 2
+    X = rng.normal(size=(len(y), 3)) + y[:, None]
+    found, tried = resampling.bootstrap_optimism(*train(BCSClassifier(), X, y)[1:])
+    assert tried == len(found) < resampling.BOOTSTRAPS
+    # The true optimism is of order m / n, far below the noise in the mean of a hundred resamples.
+    error = ndtr(-(3**0.5) / 2)
+    noise = (error * (1 - error) / 30_000 / resampling.BOOTSTRAPS) ** 0.5
+    assert (abs(found.mean(axis=0)) < 3 * noise).all()
 
 
 def test_the_corrected_rows_remove_most_of_the_optimism():

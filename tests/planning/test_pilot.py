@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.stats import ncf
 
 from bcs_symbolic import cheapest_mix, expected_error, from_pilot, sample_size, target_chance
 from bcs_symbolic.cli import main
+from bcs_symbolic.simulate import actual_errors
 
 RHO = np.array([0.1, 0.8, 0.5, 0.3])
 
@@ -59,6 +61,22 @@ def test_the_chance_is_the_average_over_plausible_populations():
     direct = np.mean([target_chance(design.plausible(x), target=0.25).mean for x in levels])
     chance = target_chance(design, target=0.25)
     assert chance.mean == pytest.approx(direct, abs=3 * chance.standard_error)
+
+
+@pytest.mark.parametrize(("k", "u", "m", "target"), [(3, 3, 3, 0.2), (4, 4, 2, 0.3)])
+def test_so_it_is_with_several_classes_and_sites(k, u, m, target):
+    rng, y = np.random.default_rng(0), np.arange(15 * k) % k
+    X = rng.normal(size=(len(y), u, m)) + 0.6 * rng.normal(size=(k, u, m))[y]
+    design, count, runs = from_pilot(X, y).design, 40, 256
+    met = [
+        actual_errors(**asdict(design.plausible((i + 0.5) / count)), runs=runs, seed=i)[:, -1]
+        <= target
+        for i in range(count)
+    ]
+    chance = target_chance(design, target=target)
+    assert 0.1 < chance.mean < 0.9
+    noise = np.hypot(chance.standard_error, (np.var(met, axis=1).mean() / np.size(met)) ** 0.5)
+    assert chance.mean == pytest.approx(np.mean(met), abs=3.5 * noise)
 
 
 def test_a_target_within_the_pilots_doubt_is_not_promised():

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import ndtr
 
 from bcs_symbolic import Design, Study, cheapest_mix, expected_error, sample_size, target_chance
+from bcs_symbolic.applied.planning import assurance
 from bcs_symbolic.simulate import trained_rules
 
 PLAIN = Design.two_class(n_variables=10, n_sites=4, sizes=(20, 20), d2_mean=3, d2_contrast=1)
@@ -112,15 +113,50 @@ def test_assurance_is_the_share_of_trained_rules_that_meet_the_target(target):
     assert met.mean() == pytest.approx(chance, abs=4 * (0.09 / runs) ** 0.5)
 
 
-def test_chance_with_three_classes_agrees_with_exact_integration():
+@pytest.mark.parametrize(
+    ("sizes", "target"),
+    [
+        ((20, 15, 25), [0.17, 1, 1]),
+        ((20, 15, 25, 20), [0.23, 1, 1, 1]),
+        ((300,) * 4, [0.185, 1, 1, 1]),
+    ],
+)
+def test_chance_with_more_classes_agrees_with_exact_integration(sizes, target):
     from bcs_evaluators.multiclass import normal_cdf
 
-    design = Design(n_variables=4, sizes=(20, 15, 25), mean_signal=2 * np.eye(3))
-    means, covariance = trained_rules(**asdict(design), runs=20_000, seed=1)
-    rivals = np.array([[-1.0, 1, 0], [-1, 0, 1]])
+    k, runs = len(sizes), 12_000
+    design = Design(n_variables=4, sizes=sizes, mean_signal=2 * np.eye(k))
+    means, covariance = trained_rules(**asdict(design), runs=runs, seed=1)
+    rivals = np.eye(k)[1:] - np.eye(k)[0]
     errors = 1 - normal_cdf(limits=-means[:, 0] @ rivals.T, cov=rivals @ covariance @ rivals.T)
-    chance = target_chance(design, target=[0.17, 1, 1])
-    assert chance.mean == pytest.approx((errors <= 0.17).mean(), abs=6 * chance.standard_error)
+    chance, exact = target_chance(design, target=target), (errors <= target[0]).mean()
+    assert 0.1 < exact < 0.9
+    noise = np.hypot(chance.standard_error, (exact * (1 - exact) / runs) ** 0.5)
+    assert chance.mean == pytest.approx(exact, abs=3.5 * noise)
+
+
+def test_a_chance_has_the_standard_error_that_it_states(monkeypatch):
+    design = Design(n_variables=3, n_sites=3, sizes=[15] * 3, mean_signal=2 * np.eye(3))
+    runner, found = assurance.Runner, []
+    for seed in range(30):
+        monkeypatch.setattr(
+            assurance, "Runner", lambda *given, seed=seed, **more: runner(*given[:2], seed, **more)
+        )
+        found.append(target_chance(design, target=0.2))
+    chances, stated = np.array([(x.mean, x.standard_error) for x in found]).T
+    assert 0.6 < chances.std(ddof=1) / stated.mean() < 1.4
+    assert (stated <= 1.05 * (chances * (1 - chances) / 2**14) ** 0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("k", "target", "level"), [(2, 0.2, 0.999), (3, 0.28, 0.5), (4, 0.35, 0.9)]
+)
+def test_an_assured_size_is_the_first_whose_chance_is_enough(k, target, level):
+    design = Study(n_classes=k, n_variables=3, effect_size=1.5).design(n_sites=3, sizes=[5] * k)
+    found = sample_size(design, target=target, assurance=level)
+    smaller = found.with_sizes(np.subtract(found.sizes, 1))
+    short, enough = (target_chance(x, target=target).mean for x in (smaller, found))
+    assert short < level <= enough
 
 
 def test_the_cheapest_mix_follows_the_costs():
