@@ -135,6 +135,20 @@ def test_chance_with_more_classes_agrees_with_exact_integration(sizes, target):
     assert chance.mean == pytest.approx(exact, abs=3.5 * noise)
 
 
+@pytest.mark.parametrize(("size", "ordered"), [(2000, False), (300, True)])
+def test_rules_that_hardly_differ_are_not_blurred_by_integration(size, ordered):
+    from bcs_evaluators.multiclass import normal_cdf
+
+    study, runs = Study(n_classes=4, n_variables=4, effect_size=2, ordered=ordered), 2000
+    design = study.design(n_sites=1, sizes=[size] * 4)
+    means, covariance = trained_rules(**asdict(design), runs=runs, seed=1)
+    leads = np.array([row - np.delete(np.eye(4), i, axis=0) for i, row in enumerate(np.eye(4))])
+    limits = np.einsum("ijc,ric->rij", leads, means)
+    errors = 1 - normal_cdf(limits=limits, cov=leads @ covariance[:, None] @ leads.mT).mean(axis=1)
+    chance = target_chance(design, target=np.quantile(errors, 0.9))
+    assert chance.mean == pytest.approx(0.9, abs=4 * (0.09 / runs) ** 0.5)
+
+
 def test_a_chance_has_the_standard_error_that_it_states(monkeypatch):
     design = Design(n_variables=3, n_sites=3, sizes=[15] * 3, mean_signal=2 * np.eye(3))
     runner, found = assurance.Runner, []

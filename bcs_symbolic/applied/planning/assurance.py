@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from math import ceil, floor
 
 import numpy as np
@@ -15,7 +16,8 @@ from bcs_symbolic.applied.planning.work import Work
 from bcs_symbolic.runtime import designs
 from bcs_symbolic.runtime.convergence import STANDARD_ERRORS
 from bcs_symbolic.runtime.noise import GROUP, Noise
-from bcs_symbolic.runtime.orthant import rule_errors, three_class_errors
+from bcs_symbolic.runtime.normal_cdf import normal_cdf
+from bcs_symbolic.runtime.orthant import against_rivals, rule_errors, three_class_errors
 from bcs_symbolic.runtime.sampler import Sampler, coordinates
 from bcs_symbolic.simulate import Estimate
 from bcs_symbolic.simulate.checks import Array
@@ -24,6 +26,7 @@ from bcs_symbolic.simulate.runner import Runner
 
 _SCORES = np.linspace(-3.2, 3.2, 9)  # the normal scores of the levels at which a pilot is asked
 _POPULATIONS = 512  # interpolated between those levels, all equally likely
+_EXACT = 6  # classes; with more, the exact errors of one rule take milliseconds
 _SAMPLE = 32  # rules that measure the noise of a rough integral
 
 
@@ -116,18 +119,23 @@ def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Array:
     """Each rule's largest excess. Beyond three classes it is rough where its sign is plain."""
     law, k = sampler.scores(noise), len(sampler.priors)
 
-    def largest(rules: slice | np.ndarray, points: int) -> Array:
+    def largest(rules: slice | np.ndarray, points: int | None) -> Array:
+        """From so many lattice points, or else exactly."""
         means, covariance = law[..., rules]
         if k == 3:
-            errors = three_class_errors(means, covariance)
+            errors = three_class_errors(means, covariance).T
+        elif points:
+            errors = rule_errors(means, covariance, noise.rng, points).T
         else:
-            errors = rule_errors(means, covariance, noise.rng, points)
-        return goal.excess(errors.T, sampler.priors).max(axis=1)
+            errors = 1 - normal_cdf(*(x.T for x in against_rivals(means, covariance)))
+        return goal.excess(errors, sampler.priors).max(axis=1)
 
-    excess, fine = largest(slice(None), 8), 32 if k < 5 else 64
-    if k > 3:
-        some = slice(None, None, noise.runs // _SAMPLE)
-        doubt = 3 * np.sqrt(np.mean((largest(some, fine) - excess[some]) ** 2))
-        if len(close := np.flatnonzero(abs(excess) < doubt)):
-            excess[close] = largest(close, fine)
+    levels = [8, 32 if k < 5 else 64, *[None] * (k <= _EXACT)]
+    excess, close = largest(slice(None), levels[0]), np.arange(noise.runs)
+    for points, finer in pairwise(levels) if k > 3 else ():
+        some = close[:: ceil(len(close) / _SAMPLE)]
+        deviation = np.sqrt(np.mean((largest(some, points) - excess[some]) ** 2) / 2)
+        if not len(close := close[abs(excess[close]) < 3 * deviation]):
+            break
+        excess[close] = largest(close, finer)
     return excess
