@@ -127,7 +127,10 @@ def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Array:
         elif points:
             errors = rule_errors(means, covariance, noise.rng, points).T
         else:
-            errors = 1 - normal_cdf(*(x.T for x in against_rivals(means, covariance)))
+            margins, spread = (x.T for x in against_rivals(means, covariance))
+            if (spread.diagonal(0, 2, 3) <= 0).any():  # lost to rounding beside a remote class
+                return largest(rules, levels[1])
+            errors = 1 - normal_cdf(margins, spread)
         return goal.excess(errors, sampler.priors).max(axis=1)
 
     levels = [8, 32 if k < 5 else 64, *[None] * (k <= _EXACT)]
