@@ -37,10 +37,13 @@ def test_two_classes_match_the_two_class_series(order, contrasts, n_variables):
     assert_allclose(multiclass.epmc(**design, order=order), expected, rtol=0, atol=1e-13)
 
 
-@pytest.mark.parametrize(("k", "contrasts", "n_variables"), [(3, 2, 20), (4, 6, 4), (5, 2, 12)])
-def test_against_simulation(k, contrasts, n_variables):
+@pytest.mark.parametrize(
+    ("k", "contrasts", "n_variables", "noise"),
+    [(3, 2, 20, 3e-4), (4, 6, 4, 1e-4), (5, 2, 12, 3e-4)],
+)
+def test_against_simulation(k, contrasts, n_variables, noise):
     population = random_population(k, 0, contrasts, n_variables)
-    simulated = class_errors(**population.for_class_errors(), tolerance=3e-4)[:-1]
+    simulated = class_errors(**population.for_class_errors(), tolerance=noise)[:-1]
     first, zeroth = (multiclass.epmc(**population.for_epmc(), order=x) for x in (None, 0))
     remainder = abs(first - zeroth).max() / 10
     assert (abs(first - simulated.mean) < 4 * simulated.standard_error + remainder).all()
