@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dsterf
 
 from .functions import Floats
 from .noise import GROUP, Noise
@@ -85,6 +84,8 @@ class Eigenbasis:
         beside = np.sqrt(main[:-1] * below)
         main[1:] += below
         if m > 1:
+            from scipy.linalg.lapack import dsterf  # a fifth of the time to import the evaluators
+
             main = np.array([dsterf(*bands)[0] for bands in zip(main.T, beside.T, strict=True)]).T
         orders = noise.runs // 2 if noise.paired else noise.runs
         order = noise.rng.permuted(np.broadcast_to(steps, (m, orders)), axis=0)

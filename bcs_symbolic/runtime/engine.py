@@ -5,7 +5,7 @@ One design runs on floats. A batch runs in blocks that stay in the cache, so mem
 
 import math
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
 from operator import length_hint
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arguments import Argument, ExpansionWarning, as_floats, at_index, numbers, require
+from .broadcasting import Tile, checked, common_shape, gathered, take, tiled
 from .compiled import in_threads
 from .functions import SCALARS, Real
 from .plans import SWITCHES, plan_for
@@ -116,30 +117,6 @@ def _one_by_one(
     return np.array(results, float).reshape(shape), sum(results)
 
 
-def take(record: Any, rows: Any) -> Any:
-    """Some designs of a record whose arrays have the designs on their first axis."""
-    if isinstance(record, tuple | list):
-        parts = [take(part, rows) for part in record]
-        return getattr(record, "_make", tuple)(parts)
-    return record[rows] if getattr(record, "ndim", 0) else record
-
-
-def common_shape(shapes: Collection[tuple[str, tuple[int, ...]]]) -> tuple[int, ...]:
-    """What the shapes of the named arguments broadcast to."""
-    distinct = {shape for _, shape in shapes if shape}
-    try:
-        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
-    except ValueError:
-        named = {name: shape for name, shape in shapes if shape}
-        raise ValueError(f"the arguments' shapes do not broadcast: {named}") from None
-
-
-class Tile(NamedTuple):
-    start: int  # its first place among the designs
-    shape: tuple[int, ...]
-    slices: tuple[slice, ...]
-
-
 class _Batch:
     def __init__(
         self, method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None
@@ -165,8 +142,8 @@ class _Batch:
                 if len(rows) or not self.outputs:
                     # Solvers are slow, so no later block's bad argument should wait for them.
                     if not all_checked and math.prod(shape) < self.size:
-                        all_checked = all(map(self._checked, _tiles(self.shape, _BLOCK)))
-                    flat = [_gathered(a, x, shape, rows) for a, x in self._each(operands)]
+                        all_checked = all(map(self._checked, tiled(self.shape, _BLOCK)))
+                    flat = [gathered(a, x, shape, rows) for a, x in self._each(operands)]
                     record = self.method.read(partial(self._require, start + rows, None), *flat)
                     self._solve(record, start + rows, start + math.prod(shape))
         if self.refused:
@@ -178,7 +155,7 @@ class _Batch:
     def _open(self, found: Any) -> Iterator[tuple[Tile, list[Real], Any]]:
         """Run the formula, and give each block that it leaves open: its operands, and where."""
         read, formula, solvers, _ = self.method
-        tiles, plan = _tiles(self.shape, _BLOCK if formula else solvers[0][1]), None
+        tiles, plan = tiled(self.shape, _BLOCK if formula else solvers[0][1]), None
         unfinished: Iterator[bool] = repeat(True)
         # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
         np.empty(2**21)
@@ -187,14 +164,14 @@ class _Batch:
             fixed = tuple([x if x in SWITCHES else None for x in singles])
             plan = plan_for(read, formula, tuple(self.arguments), fixed)
             if not plan.work:  # so that no formula is traced at fixed values that are not valid
-                self._checked(next(_tiles(self.shape, _BLOCK)), together=True)
+                self._checked(next(tiled(self.shape, _BLOCK)), together=True)
             if loops := plan.compiled(tuple([x.shape for x in self.arrays]), self.size):
                 # The loops check as they go, so only a block with a NaN needs a closer look.
                 attempt = partial(self._by_loops, loops)
-                unfinished = iter(in_threads(attempt, [*_tiles(self.shape, _BLOCK)]))
+                unfinished = iter(in_threads(attempt, [*tiled(self.shape, _BLOCK)]))
                 plan = None
         elif formula:
-            self._store(next(_tiles(self.shape, _BLOCK)), found, False)
+            self._store(next(tiled(self.shape, _BLOCK)), found, False)
         run = None
         for tile, is_open in zip(tiles, unfinished, strict=False):
             if is_open:
@@ -288,51 +265,3 @@ class _Batch:
             place = start + row
             values = {name: np.broadcast_to(x, shape).flat[row] for name, x in values.items()}
         raise ValueError(message.format(**values) + at_index(np.unravel_index(place, self.shape)))
-
-
-def _tiles(shape: tuple[int, ...], most: int) -> Iterator[Tile]:
-    """Pieces of at most so many elements, in C order."""
-    if math.prod(shape) <= most:
-        yield Tile(0, shape, tuple([slice(0, size) for size in shape]))
-        return
-    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
-    length, inner = shape[axis], shape[axis + 1 :]
-    step = most // math.prod(inner)
-    step = math.ceil(length / math.ceil(length / step))  # so that the last is not short
-    whole = [slice(0, size) for size in inner]
-    for row, outer in enumerate(np.ndindex(shape[:axis])):
-        for first in range(0, length, step):
-            index = *(slice(i, i + 1) for i in outer), slice(first, first + step), *whole
-            own = *[1] * axis, min(step, length - first), *inner
-            yield Tile((row * length + first) * math.prod(inner), own, index)
-
-
-def _gathered(argument: Argument, operand: Real, shape: tuple, rows: np.ndarray) -> np.ndarray:
-    own = np.shape(operand)[np.ndim(operand) - argument.axes :]
-    if np.ndim(operand) == argument.axes:
-        return operand[None].repeat(len(rows), axis=0)
-    return np.broadcast_to(operand, shape + own)[np.unravel_index(rows, shape)]
-
-
-def checked(argument: Argument, block: np.ndarray, index: tuple[slice, ...]) -> tuple[Real, Any]:
-    """The block as float64, and the designs in which it is missing (False if none)."""
-    floats = as_floats(block)
-    if not floats.ndim:
-        x = float(floats)
-        if argument.low <= x <= argument.high and not (argument.whole and x % 1):
-            return floats[()], False
-    fractions = argument.whole and block.dtype.kind == "f" and np.floor(floats) != floats
-    inside = not floats.size or (argument.low <= floats.min() and floats.max() <= argument.high)
-    if inside and (fractions is False or not fractions.any()):
-        return floats[()], False
-    missing = np.isnan(floats)
-    bad = (floats < argument.low) | (floats > argument.high) | (fractions & ~missing)
-    if bad.any():
-        local = np.unravel_index(np.argmax(bad), bad.shape)
-        place = at_index(
-            [*(i + s.start for i, s in zip(local, index, strict=False)), *local[len(index) :]]
-        )
-        raise ValueError(
-            f"{argument.name} must be {argument.meaning}, got {floats[local]:.15g}{place}"
-        )
-    return floats[()], missing.any(axis=tuple(range(len(index), floats.ndim)))

@@ -12,9 +12,9 @@ from numpy.fft import fft
 
 from . import transforms
 from .arguments import unmet
+from .broadcasting import take
 from .convergence import TWO_CLASSES, converged
 from .designs import Block, Design
-from .engine import take
 from .functions import ARRAYS, SCALARS, Floats, Real
 from .scores import Score, clarity
 from .transforms import COMPLEX, GROUPS, Ray, Transform, log1p, nodes_in_stretch, stretches

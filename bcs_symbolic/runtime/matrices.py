@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from .arguments import Argument, at_index, numbers
-from .engine import Method, checked, common_shape, evaluate
+from .broadcasting import checked, common_shape
+from .engine import Method, evaluate
 from .formulas import undefined
 from .functions import ARRAYS, Floats, Real
 

@@ -23,7 +23,7 @@ def rule_errors(means: Floats, covariance: Floats, rng: np.random.Generator, poi
             [rule_errors(means[..., h], covariance[..., h], rng, points) for h in halves]
         )
     margins, spread = against_rivals(means, covariance)
-    factor, (k, runs) = _cholesky(spread), margins.shape[1:]
+    factor, (k, runs) = cholesky(spread), margins.shape[1:]
     if k == 2:
         return ndtr(-margins[0] / factor[0, 0])
     return 1 - _below(margins, factor, lattice_points(rng, k - 2, points, runs))
@@ -60,7 +60,7 @@ def against_rivals(means: Floats, covariance: Floats) -> tuple[Floats, Floats]:
     return means[own, own] - means[own, rivals], spread + covariance[own, own]
 
 
-def _cholesky(matrix: Floats) -> Floats:
+def cholesky(matrix: Floats) -> Floats:
     """The lower factor over the two leading axes; a floor on the pivots admits singular input."""
     factor = np.zeros_like(matrix)
     for j in range(len(matrix)):

@@ -25,10 +25,10 @@ Shapes: TypeAlias = tuple[tuple[int, ...], ...]
 # `python -m benchmarks.prices` measures these.
 CALL = 1_500  # one NumPy call
 LOOP = 0.2  # one compiled operation
-TAPE = 100_000  # recording one step and laying out its buffers
-COMPILE = 700_000  # compiling one step
+TAPE = 40_000  # recording one step and laying out its buffers
+COMPILE = 550_000  # compiling one step
 LOAD = 100_000_000  # fetching a compiled formula from disk
-START = 2_500_000_000  # importing numba, and its first function
+START = 2_000_000_000  # importing numba, and its first function
 
 # A single number at one of these values may switch off a part of a formula, so it is held fixed.
 SWITCHES = (0, 0.5, 1, 2)

@@ -10,13 +10,13 @@ import math
 import numpy as np
 
 from .arguments import unmet
+from .broadcasting import take
 from .convergence import RARE_RUNS, STANDARD_ERRORS
 from .designs import Design, compound_symmetric
 from .eigenbasis import Eigenbasis, for_every_run
-from .engine import take
 from .functions import Floats, Real
 from .noise import GROUP, LatticeNoise, Noise
-from .orthant import _cholesky, counted_errors, rule_errors, three_class_errors
+from .orthant import cholesky, counted_errors, rule_errors, three_class_errors
 
 _SLAB = 32  # bins drawn at once, to bound memory
 _APART = 1e10  # a squared distance, for each value of a subject
@@ -178,7 +178,7 @@ class Sampler:
         if grand_mean is None:
             covariance *= 1 + 1 / self.total
         else:  # its noise moves the scores as a subject's does, in every class alike
-            means += back @ np.einsum("ijr,jr->ir", _cholesky(forms[2]), grand_mean)
+            means += back @ np.einsum("ijr,jr->ir", cholesky(forms[2]), grand_mean)
         return np.array([means, covariance])
 
     def errors(self, noise: Noise, points: int = 4) -> Floats:

@@ -10,9 +10,10 @@ import numpy as np
 
 from . import inversion
 from .arguments import checked_order, checked_tolerance, unmet
+from .broadcasting import take
 from .convergence import TERM_RATIO, TWO_CLASSES, converged
 from .designs import Block, Design
-from .engine import Method, Progress, evaluate, take
+from .engine import Method, Progress, evaluate
 from .functions import Floats, Functions, Real
 from .sampler import expected_errors
 from .scores import Score, clarity, cumulant_terms

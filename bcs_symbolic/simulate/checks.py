@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bcs_symbolic.runtime import arguments, designs
+from bcs_symbolic.runtime.broadcasting import checked
 from bcs_symbolic.runtime.designs import MOST_CLASSES
-from bcs_symbolic.runtime.engine import checked
 
 Array = NDArray[np.float64]
 
