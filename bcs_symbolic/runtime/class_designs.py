@@ -11,8 +11,6 @@ from .designs import ROUNDING, Design, check_classes, compound_symmetric
 from .functions import Floats
 from .sampler import coordinates, inner_products
 
-MAX_CLASSES = 8  # of a series
-
 _LARGEST_REPAIR = 0.01  # keeps the slack of one far class from covering a fault among near ones
 _ENTRIES = 2**19  # of the largest array in one pass
 _ARGUMENTS = {

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .functions import Real
 
-MOST_CLASSES = 50
+MAX_CLASSES, MOST_CLASSES = 8, 50  # of a series, and of any design
 ROUNDING = 1e-6  # relative slack for distances and priors that were typed to six digits
 
 

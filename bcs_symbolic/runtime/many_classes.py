@@ -9,8 +9,8 @@ import numpy as np
 from . import remainders, two_class, two_class_error
 from .arguments import as_floats, checked_order, checked_tolerance, numbers
 from .broadcasting import take
-from .class_designs import MAX_CLASSES, View, classes, indices_first, indices_last, view_of
-from .designs import MOST_CLASSES, Design
+from .class_designs import View, classes, indices_first, indices_last, view_of
+from .designs import MAX_CLASSES, MOST_CLASSES, Design
 from .engine import Method, Progress, evaluate, overflow
 from .functions import ARRAYS, Floats, Functions, Real
 from .normal_derivatives import cdf_derivatives

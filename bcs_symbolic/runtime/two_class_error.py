@@ -15,7 +15,6 @@ from .convergence import TERM_RATIO, TWO_CLASSES, converged
 from .designs import Block, Design
 from .engine import Method, Progress, evaluate
 from .functions import Floats, Functions, Real
-from .sampler import expected_errors
 from .scores import Score, clarity, cumulant_terms
 from .two_class import seen_from
 
@@ -49,6 +48,8 @@ def series(score: Score, tolerance: float, xp: Functions, design: Design, popula
 
 def _by_sampler(tolerance: float, design: Design, population: Floats) -> Floats:
     """The last resort, where offsets of thousands of standard deviations defeat every grid."""
+    from .sampler import expected_errors  # which two classes seldom need
+
     (sizes, priors, blocks), population = take((design, population), 0)
     roots = [np.diag(np.sqrt([x for x in block.signal if x > 0])) for block in blocks]
     means = [

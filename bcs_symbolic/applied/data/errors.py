@@ -225,7 +225,9 @@ def _blend(scores: Floats, codes: Codes, model: Estimate, rule: Rule) -> tuple[E
     weight = 0.5 if abs(gap) <= 2 * reach else reach / abs(gap)
     overall = held_out + weight * gap
     both = [resampling.held_out_interval(held_out, rule), model.interval]
-    low, high = (np.array([1 - weight, weight]) @ both).tolist()
+    limits = np.array([1 - weight, weight]) @ both
+    # The blend stays close to the held-out figure, so a vague model does not make it less certain.
+    low, high = (overall + (limits - overall) * min(1, np.ptp(both[0]) / np.ptp(limits))).tolist()
     # The overall error is linear in a common shift, between those that take a class to 0 or 1.
     shifts = np.sort(np.r_[-errors, 1 - errors])
     shift = np.interp(overall, (errors + shifts[:, None]).clip(0, 1) @ rule.priors, shifts)
