@@ -1,4 +1,4 @@
-"""`python -m benchmarks.prices` measures the constants of `runtime/plans.py`. It needs numba."""
+"""`python -m benchmarks.prices` measures the constants of the compiled path. It needs numba."""
 
 import os
 import tempfile
@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from bcs_evaluators import _two_level
-from bcs_evaluators._runtime import plans, two_class, two_class_error
+from bcs_evaluators._runtime import compiled, plans, two_class, two_class_error
 from bcs_evaluators._runtime.compiled import Loops
 from bcs_evaluators._runtime.tape import Tape
 from benchmarks.timing import best_time, designs
@@ -54,3 +54,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
         for name, value in _measured().items():
             print(f"{name}: measured {value:.2g}, in use {getattr(plans, name):.2g}")
+        for compiled.WINDOW in 1, 50, 100, 200, 400, 10_000:
+            plan, operands = _plan(3, _SIZE)
+            plan.loops.compile()
+            seconds = best_time(partial(plan.loops, (_SIZE,), operands))
+            print(f"WINDOW = {compiled.WINDOW}: {seconds / _SIZE * 1e9:.0f} ns a design")

@@ -9,7 +9,8 @@ import hashlib
 import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
@@ -21,6 +22,7 @@ import numpy as np
 from .tape import Trace, Value, needed_for, select
 
 _LANES = 4
+WINDOW = 200  # steps that are interleaved; `python -m benchmarks.prices` compares others
 _STUB = "def {}(stage, rows):\n    body(stage, rows)\n"
 _INSTRUCTIONS: dict[Callable, tuple[str, str]] = {
     **{np.add: ("plain", "fadd"), np.subtract: ("plain", "fsub"), np.negative: ("plain", "fneg")},
@@ -57,6 +59,16 @@ def in_threads(task: Callable, items: Sequence) -> list:
         return [first, *workers.map(task, items[1:])]
 
 
+def _interleaved(steps: list[Value]) -> Iterator[Value]:
+    """Longest chains first. In Horner's own order each operation would wait for the last."""
+    for start in range(0, len(steps), WINDOW):
+        window, after = steps[start : start + WINDOW], Counter[int]()
+        for step in reversed(window):
+            for x in step.inputs:
+                after[id(x)] = max(after[id(x)], after[id(step)] + 1)
+        yield from sorted(window, key=lambda step: -after[id(step)])  # noqa: B023
+
+
 class Loops:
     """A trace that gives NaN for a design that is not valid, in stages.
 
@@ -67,7 +79,7 @@ class Loops:
 
     def __init__(self, trace: Trace) -> None:
         self.many, self.kernel = trace.many, None
-        steps = needed_for(trace.steps, trace.checked)
+        steps = [*_interleaved(needed_for(trace.steps, trace.checked))]
         inputs = [x for x in trace.inputs if type(x) is Value]
         index = {id(x): i for i, x in enumerate(inputs + steps)}
         rows = {i: i for i in range(len(inputs))}
