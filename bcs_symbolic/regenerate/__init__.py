@@ -1,5 +1,6 @@
 """Render every generated file in memory, then compare it with a folder or write it there."""
 
+import warnings
 from collections.abc import Callable
 from importlib import import_module
 
@@ -22,9 +23,13 @@ def render(announce: Callable[[str], None] = lambda source: None) -> dict[str, s
     # The errata take as long as all the rest, so they go to a second core if there is one.
     beside = Parallel(min(2, cpu_count()), return_as="generator")([delayed(_outputs)("errata")])
     files: dict[str, str] = {}
-    for source in _SOURCES:
-        announce(source)
-        files |= _outputs(source)
-    announce("errata")
-    (errata,) = beside
+    try:
+        for source in _SOURCES:
+            announce(source)
+            files |= _outputs(source)
+        announce("errata")
+        (errata,) = beside
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that a failure has cancelled them
+            beside.close()
     return dict(sorted((files | errata).items()))
