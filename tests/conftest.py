@@ -1,16 +1,25 @@
 import csv
 import os
 import tempfile
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+# The workers fill the cores already. This must precede NumPy's import.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Checking the claims is slow and cached, so one worker takes every test that needs them."""
+    cases = Counter()
     for item in items:
+        if every := item.get_closest_marker("every"):
+            if cases[item.function] % every.args[0]:
+                item.add_marker(pytest.mark.slow)
+            cases[item.function] += 1
+        # Checking the claims is slow and cached, so one worker takes every test that needs them.
         if "verify" in item.nodeid or "errata" in item.nodeid:
             item.add_marker(pytest.mark.xdist_group("claims"))
 

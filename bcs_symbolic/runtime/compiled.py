@@ -66,7 +66,7 @@ def _interleaved(steps: list[Value]) -> Iterator[Value]:
         for step in reversed(window):
             for x in step.inputs:
                 after[id(x)] = max(after[id(x)], after[id(step)] + 1)
-        yield from sorted(window, key=lambda step: -after[id(step)])  # noqa: B023
+        yield from sorted(window, key=lambda step: -after[id(step)])
 
 
 class Loops:

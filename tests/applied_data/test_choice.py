@@ -50,6 +50,7 @@ def study(population, n, runs, rule=None):
     }
 
 
+@pytest.mark.slow
 def test_the_headline_on_noise_is_a_half():
     found = study(noise(), 40, runs=40)
     assert found["lowest"] < -2 * found["standard error"]

@@ -63,6 +63,7 @@ def test_a_large_sample_needs_few_resamples_for_the_same_optimism():
     assert (abs(found.mean(axis=0)) < 3 * noise).all()
 
 
+@pytest.mark.slow
 def test_the_corrected_rows_remove_most_of_the_optimism():
     rng, y, rows, actual = np.random.default_rng(0), np.repeat([0, 1], 20), [], []
     means = np.outer([0, 1], [1.5, 0, 0, 0, 0, 0])

@@ -57,6 +57,7 @@ def check(design, runs):
     assert abs(bias) < 0.025 and ratio < 1 and 0.92 - noise <= coverage <= 0.98 + noise
 
 
+@pytest.mark.slow
 def test_many_variables():
     check(((20, 20), 22, 1, 0, 3), runs=300)
 
@@ -89,6 +90,7 @@ def check_population(name, n, runs):
 
 
 @pytest.mark.parametrize(("name", "n"), [("one spread doubled", 100), ("t(4)", 200)])
+@pytest.mark.every(2)
 def test_a_wrong_model_does_little_harm(name, n):
     """The model alone misses a class by 10 points in the first, and covers 2/3 in the second."""
     found = check_population(name, n, runs=120)

@@ -100,6 +100,7 @@ def random_entry(rng, matrices, draws):
 
 @pytest.mark.parametrize("symbolic", [False, True])
 @pytest.mark.parametrize("seed", range(15))
+@pytest.mark.every(3)
 def test_random_entries_agree_with_simulation(draws, seed, symbolic):
     scale, a, mean = (Sigma, A, mu) if symbolic else (SCALE, CONSTANT, MEAN)
     w, v = Wishart("W", df=40, scale=scale) / 40, Normal("v", mean=mean, cov=scale)
@@ -219,6 +220,7 @@ def assert_canonical(result):
         lambda: z.T * W**-1 * z,
     ],
 )
+@pytest.mark.every(4)
 def test_results_equal_their_copies(build):
     assert_canonical(build())
 

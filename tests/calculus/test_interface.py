@@ -64,6 +64,7 @@ def test_constants_pass_through():
     assert variance(Trace(A)) == 0
 
 
+@pytest.mark.slow
 def test_six_inverses_with_distinct_constants():
     """Checked where all constants are the identity, against the separate route for traces."""
     constants = [sp.MatrixSymbol(f"A{i}", m, m) for i in range(6)]

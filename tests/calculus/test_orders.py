@@ -114,6 +114,7 @@ def at_size(expression, t, dimension_grows):
 
 @pytest.mark.parametrize("dimension_grows", [False, True])
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.every(3)
 def test_expansions_agree_with_exact_values_at_large_sizes(seed, dimension_grows):
     random = Random(seed)
     moment, order = random_moment(random), random.randint(-2, 3)

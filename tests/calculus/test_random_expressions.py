@@ -55,6 +55,7 @@ def assert_is_mean(exact, draws):
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.every(3)
 def test_trace_times_word(letters, seed):
     rng = np.random.default_rng(seed)
     (inside, inner), (word, draws) = random_word(rng, letters), random_word(rng, letters)
@@ -87,6 +88,7 @@ def test_any_dimension_formula_gives_chi_square_moments_at_one(powers):
 
 
 @pytest.mark.parametrize(("power", "count"), [(1, 18), (12, 1), (3, 3)])
+@pytest.mark.every(3)
 def test_high_orders_with_a_general_scale_are_exact(power, count):
     """With the scale diag(2, 0+) the inverse scale has rank one, and W^-1 acts as a scalar."""
     m, t = sp.symbols("m t", positive=True)

@@ -56,6 +56,7 @@ def same(left, right):
         ("5_portfolio", ["order 3 = (n - 1)/(n - p)"]),
     ],
 )
+@pytest.mark.every(5)
 def test_the_narrated_rules(script, figures, capsys):
     runpy.run_path(Path(__file__).parents[2] / "derivations" / f"rule_{script}.py")
     printed = capsys.readouterr().out
@@ -134,6 +135,7 @@ def random_function(random, leaves, depth=2):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.every(4)
 def test_random_functions_of_a_chi_square(seed):
     random, s = Random(seed), sp.Symbol("s", positive=True)
     f, order = random_function(random, [s, s**2, s + 1 / sp.S(2)]), random.randint(1, 3)
@@ -160,6 +162,7 @@ def test_random_functions_of_a_chi_square(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.every(4)
 def test_random_functions_of_several_matrices(seed):
     random, d = Random(seed), first - second
     leaves = [tr(d.T * X * d) / 4, tr(X) / m, tr(first.T * first) / 4, tr(d.T * X**2 * d) / 8]
@@ -174,6 +177,7 @@ def test_random_functions_of_several_matrices(seed):
 
 @pytest.mark.parametrize("order", [0, sp.S.Half, 1, 2])
 @pytest.mark.parametrize("power", [1, sp.Rational(1, 2), -1])
+@pytest.mark.every(3)
 def test_probabilities_of_a_transformed_chi_square(power, order):
     statistic = sp.sqrt(n) * ((chi2 / n) ** power - 1) / power
     series = probability(statistic < sp.Rational(7, 10), growing=n, order=order)

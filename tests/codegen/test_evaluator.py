@@ -195,6 +195,7 @@ def test_a_shared_part_is_visited_once():
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.every(3)
 def test_random_polynomials_agree_with_exact_arithmetic(seed):
     random = Random(seed)
     parts = [x, y, n, 1 / (x + n), sp.sqrt(y + 1)]

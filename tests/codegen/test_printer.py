@@ -49,6 +49,7 @@ def random_expression(random, depth):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.every(3)
 def test_random_expressions_agree_with_mpmath(seed):
     random = Random(seed)
     expression = random_expression(random, 4) + x

@@ -59,6 +59,7 @@ def agree(formulas, q=20):
 @pytest.mark.parametrize(
     "name", [pytest.param(x, marks=[pytest.mark.slow] * (x == "epmc-3")) for x in RESULTS]
 )
+@pytest.mark.every(5)
 def test_every_derived_result(name):
     formulas = derived(name)
     has_index_q = any(", q" in key for key in formulas)

@@ -41,6 +41,7 @@ def misses(k, name, derived):
 
 @pytest.mark.parametrize("k", UNEQUAL)
 @pytest.mark.parametrize("name", MEANS + VARIANCES)
+@pytest.mark.every(4)
 def test_first_order_terms(k, name):
     derived = getattr(multiclass.rates(**UNEQUAL[k].for_rates(), order=1), name)
     assert misses(k, name, derived).max() < 1

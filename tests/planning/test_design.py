@@ -142,6 +142,7 @@ def test_a_tiny_bayes_error_keeps_its_digits(d2, prior):
 
 @pytest.mark.parametrize("gap", [7, 8, 12, 20, 60])
 @pytest.mark.parametrize(("k", "within"), [(3, 1e-8), (5, 1e-8), (8, 1e-8), (12, 0.01)])
+@pytest.mark.every(3)
 def test_tiny_bayes_errors_of_many_classes(k, within, gap):
     def errors(ordered):
         study = Study(n_variables=k, effect_size=gap, n_classes=k, ordered=ordered)

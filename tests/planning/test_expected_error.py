@@ -90,6 +90,7 @@ def test_each_rule_agrees_with_raw_data(rule, sizes):
     ],
     ids=repr,
 )
+@pytest.mark.every(2)
 def test_auto_is_within_its_uncertainty(design, method):
     answer = expected_error(design)
     miss, noise = measured_miss(design, answer, 2e-4)
@@ -141,6 +142,7 @@ def test_classes_that_coincide_are_told_apart_by_chance():
     assert expected_error(design).per_class == pytest.approx(0.5, abs=0.001)
 
 
+@pytest.mark.slow
 def test_many_classes_are_simulated():
     design = Design(n_variables=9, sizes=[2000] * 9, mean_signal=2 * np.eye(9))
     answer = expected_error(design)

@@ -33,6 +33,7 @@ def test_the_bounds_at_one_site_invert_hotellings_law():
         assert ncf.sf(statistic, 4, 35, 10 * bound) == pytest.approx(level)
 
 
+@pytest.mark.slow
 def test_distances_at_other_sites_are_nearly_unbiased_and_their_bounds_hold():
     sites, count = (1, 2, 6), 200
     truth = np.array([(np.array([2.25, 0.25, 0, 0]) / (RHO + (1 - RHO) / u)).sum() for u in sites])

@@ -28,6 +28,7 @@ def first_meeting(table, target):
 
 
 @pytest.mark.parametrize("rule", ["free", "constant", "flat"])
+@pytest.mark.every(3)
 def test_agrees_with_trying_every_size(rule):
     design = Design.two_class(n_variables=4, n_sites=2, sizes=(15, 10), d2_mean=3, d2_contrast=1)
     table = errors_by_step(design, 60, rule)

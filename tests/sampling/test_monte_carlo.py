@@ -83,12 +83,14 @@ def known(size):
 
 @pytest.mark.parametrize("size", [3, 12, 33])
 @pytest.mark.parametrize("case", range(len(known(3))))
+@pytest.mark.every(5)
 def test_known_values(size, case):
     x, exact = known(size)[case]
     agrees(monte_carlo(x, design(size), runs=4000, seed=case), exact)
 
 
 @pytest.mark.parametrize("size", [16, 40])
+@pytest.mark.every(2)
 def test_solves_without_the_matrix_have_the_law_of_solves_with_it(size):
     rules = [S.I * v for v in (y, z, y - 2 * z, mu)]
     forms = sp.Matrix([[(a.T * b)[0] for a in rules] for b in (y, mu, *rules)])

@@ -101,6 +101,7 @@ MANY_CLASSES = [
     + [pytest.param(*design, 600_000, marks=pytest.mark.slow) for design in MANY_CLASSES]
     + [pytest.param(3, 34, (20, 14, 25), 60_000, marks=pytest.mark.slow)],
 )
+@pytest.mark.every(3)
 def test_many_class_sampler_agrees_with_raw_data(u, m, sizes, runs):
     raw, signals = population(len(sizes), u, m)
     priors = np.linspace(1, 2, len(sizes)) / (1.5 * len(sizes))
@@ -146,6 +147,7 @@ def test_raw_moments_match_inverse_wishart_means():
 
 
 @pytest.mark.parametrize(("u", "m"), [(1, 7), (2, 2), (4, 3)])
+@pytest.mark.every(3)
 def test_trained_rules_have_the_law_of_raw_training_sets(u, m):
     raw, signals = population(2, u, m)
     means, covariance = trained_rules(**signals, sizes=(25, 15), runs=50_001, seed=1)

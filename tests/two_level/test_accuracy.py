@@ -83,6 +83,7 @@ def test_one_variable_with_priors_against_quadrature():
     ids=str,
 )
 @pytest.mark.parametrize("population", [1, 2])
+@pytest.mark.every(3)
 def test_hard_designs_against_the_sampler(design, population):
     arguments = named(*design) | {"population": population}
     simulated = exact_error(**arguments, runs=2**17)
@@ -118,6 +119,7 @@ def from_raw_data(listed, n1, n2, prior1, runs=20_000):
     ],
     ids=["three levels", "covariates", "diagonal", "more variables than subjects"],
 )
+@pytest.mark.every(4)
 def test_blocks_against_raw_data(listed):
     expected, errors = from_raw_data(listed, 7, 5, 0.4)
     design = {"blocks": listed, "n1": 7, "n2": 5, "tolerance": 1e-3}
@@ -154,6 +156,7 @@ def test_impossible_blocks(listed, message):
     "design",
     [(3, 1, 5, 5, 2.0), (3, 2, 5, 5, 2.0), (3, 4, 12, 12, 2.0, [1.0]), (900, 3, 460, 460, 2.0)],
 )
+@pytest.mark.every(3)
 def test_a_refusal_gives_a_tolerance_that_can_be_met(design):
     with pytest.raises(ValueError, match="least that can") as refusal:
         two_level.epmc(**named(*design), tolerance=1e-13)
@@ -184,6 +187,7 @@ def test_a_batch_can_be_interrupted_at_once():
     assert caught.value.args[0] < 1000
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_past_the_series():
     def peak(size):
         tracemalloc.start()

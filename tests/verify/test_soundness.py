@@ -180,6 +180,7 @@ def von_rosen(transposed):
 @pytest.mark.parametrize(
     "example", [{}, {n: 4, p: 2}, {S: [[1, 2], [3, 4]]}, {S: [[1, 2], [2, 1]]}]
 )
+@pytest.mark.every(4)
 def test_a_dropped_transpose(example):
     expectation(Wishart("V", df=n, scale=A))  # A is a scale elsewhere
     truth = expectation(W**-1 * A * W**-1)
