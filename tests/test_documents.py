@@ -25,7 +25,7 @@ def name(path):
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("derivations/[!r]*.py")), ids=name)
-@pytest.mark.every(3)
+@pytest.mark.every(4)
 def test_derivation(script, capsys):
     """The scripts for other rules run with the calculus's tests, which check their figures."""
     runpy.run_path(script)

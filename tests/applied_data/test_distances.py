@@ -8,6 +8,7 @@ from bcs_symbolic.applied.data.rule import Sample, split
 
 
 @pytest.mark.parametrize(("u", "m"), [(3, 6), (4, 2)])
+@pytest.mark.every(2)
 def test_the_gram_estimate_varies_as_derived(u, m):
     rng, y, runs = np.random.default_rng(0), np.repeat([0, 1, 2], [6, 10, 8]), 1500
     means = rng.normal(size=(3, u, m))

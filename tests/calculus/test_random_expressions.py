@@ -87,7 +87,7 @@ def test_any_dimension_formula_gives_chi_square_moments_at_one(powers):
     assert moment.subs({m: 1, df: 61}) == sp.S(3) ** total * chi_square_moment(61, total)
 
 
-@pytest.mark.parametrize(("power", "count"), [(1, 18), (12, 1), (3, 3)])
+@pytest.mark.parametrize(("power", "count"), [(3, 3), (12, 1), (1, 18)])
 @pytest.mark.every(3)
 def test_high_orders_with_a_general_scale_are_exact(power, count):
     """With the scale diag(2, 0+) the inverse scale has rank one, and W^-1 acts as a scalar."""

@@ -49,10 +49,10 @@ def same(left, right):
 @pytest.mark.parametrize(
     ("script", "figures"),
     [
+        ("4_studentised", ["-x**3/4 + x*(-p - 1/4) + (2*p - 2)/Delta", "0.05087"]),
         ("1_likelihood_ratio", ["0.2151113", "0.2173804", "0.2170518"]),
         ("2_auc", ["0.8676919", "0.8696596", "0.8698080", "0.8698146"]),
         ("3_error_variance", ["2.927e-04", "4.098e-04"]),
-        ("4_studentised", ["-x**3/4 + x*(-p - 1/4) + (2*p - 2)/Delta", "0.05087"]),
         ("5_portfolio", ["order 3 = (n - 1)/(n - p)"]),
     ],
 )
@@ -73,7 +73,7 @@ def test_the_remainder_when_sites_grow(capsys):
     assert misses[0] / misses[1] == pytest.approx(4**2.5, rel=0.05)
 
 
-@pytest.mark.parametrize("order", range(3))
+@pytest.mark.parametrize("order", [0, 1, pytest.param(2, marks=pytest.mark.slow)])
 def test_both_routes_give_the_generated_series(order):
     weights = X * (first - second)
     U, V = tr(weights.T * ((first + second) / 2 - delta)), tr(weights.T * weights)

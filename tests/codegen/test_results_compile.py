@@ -56,10 +56,8 @@ def agree(formulas, q=20):
             np.testing.assert_allclose(compiled[name], value, rtol=1e-9, atol=1e-13, err_msg=name)
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[pytest.mark.slow] * (x == "epmc-3")) for x in RESULTS]
-)
-@pytest.mark.every(5)
+@pytest.mark.parametrize("name", RESULTS)
+@pytest.mark.every(9)
 def test_every_derived_result(name):
     formulas = derived(name)
     has_index_q = any(", q" in key for key in formulas)

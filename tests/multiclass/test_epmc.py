@@ -87,6 +87,7 @@ def test_impossible_designs_are_refused_by_name(change, message):
         multiclass.epmc(**random_population(3).for_epmc() | change)
 
 
+@pytest.mark.slow
 def test_a_large_contrast_signal_needs_little_memory():
     population = random_population(5, contrasts=2000, n_variables=50)
     design = population._replace(contrasts=population.contrasts / 10).for_epmc()

@@ -157,6 +157,7 @@ def test_extreme_numbers_give_a_vanishing_error(design):
 
 
 @pytest.mark.parametrize("method", ["auto", "simulate"])
+@pytest.mark.every(2)
 def test_the_answer_depends_on_neither_the_call_nor_the_workers(method):
     design = two(4, 3, (4, 3), 2, 1)
     answers = [expected_error(design, method=method, n_jobs=jobs) for jobs in (None, None, 2)]

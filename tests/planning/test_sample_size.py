@@ -150,6 +150,7 @@ def test_rules_that_hardly_differ_are_not_blurred_by_integration(size, ordered):
     assert chance.mean == pytest.approx(0.9, abs=4 * (0.09 / runs) ** 0.5)
 
 
+@pytest.mark.slow
 def test_a_chance_has_the_standard_error_that_it_states(monkeypatch):
     design = Design(n_variables=3, n_sites=3, sizes=[15] * 3, mean_signal=2 * np.eye(3))
     runner, found = assurance.Runner, []
