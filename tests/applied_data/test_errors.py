@@ -170,6 +170,7 @@ def test_a_pipeline_must_end_in_the_classifier(subjects):
         estimate_error(make_pipeline(PCA()), *subjects())
 
 
+@pytest.mark.slow
 def test_a_pilots_distances_are_unbiased():
     rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [10, 20, 14])
     means = 0.3 * rng.normal(size=(3, 3, 12))

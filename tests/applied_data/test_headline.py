@@ -97,6 +97,7 @@ def test_a_wrong_model_does_little_harm(name, n):
     assert abs(found.bias) < 0.012 and found.rmse_ratio < 1.05
 
 
+@pytest.mark.slow
 def test_smoothing_does_not_bias_a_rating_scale():
     """Unchecked, the kernel takes 5 points off the smaller class's error."""
     rng, y = np.random.default_rng(0), np.arange(6000) % 2

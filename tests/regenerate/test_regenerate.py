@@ -2,9 +2,9 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
-import joblib
 import pytest
 from click.testing import CliRunner
 
@@ -25,9 +25,11 @@ def contents(folder):
 
 
 @pytest.mark.xdist_group("claims")
-def test_the_committed_files_are_what_is_derived():
-    with joblib.parallel_config(backend="sequential"):
-        assert regenerate.differences(regenerate.render(), GENERATED) == {}
+@pytest.mark.parametrize("source", ["package", "multiclass", "distances", "published", "errata"])
+def test_the_committed_files_are_what_is_derived(source):
+    """The next test has the slower sources too."""
+    files = import_module(f"bcs_symbolic.regenerate.{source}").outputs()
+    assert files and not files.keys() & regenerate.differences(files, GENERATED).keys()
 
 
 @pytest.mark.slow

@@ -55,6 +55,7 @@ def test_two_class_plugin_rate_matches_its_noncentral_f_integral():
     assert study.plugin_mean.standard_error[0] < 0.6 * ((second - first**2) / 60_000) ** 0.5
 
 
+@pytest.mark.slow
 def test_actual_error_matches_the_exact_sampler():
     means = np.random.default_rng(0).normal(size=(4, 2))
     design = {"sizes": (8, 12, 6, 10), "priors": (0.1, 0.2, 0.3, 0.4)}

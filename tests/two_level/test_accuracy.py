@@ -199,7 +199,10 @@ def test_memory_does_not_grow_past_the_series():
     assert peak(70_000) < 1.2 * peak(35_000)
 
 
-@pytest.mark.parametrize("designs", [10, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "designs",
+    [4, pytest.param(10, marks=pytest.mark.slow), pytest.param(300, marks=pytest.mark.slow)],
+)
 def test_the_search_breaks_no_bound(designs):
     report = random_designs(Settings(seed=7, designs=designs))
     assert report.passed, report.rows
