@@ -136,18 +136,30 @@ def test_chance_with_more_classes_agrees_with_exact_integration(sizes, target):
     assert chance.mean == pytest.approx(exact, abs=3.5 * noise)
 
 
-@pytest.mark.parametrize(("size", "ordered"), [(2000, False), (300, True)])
-def test_rules_that_hardly_differ_are_not_blurred_by_integration(size, ordered):
+@pytest.mark.parametrize(
+    ("k", "size", "ordered"),
+    [(4, 2000, False), (4, 300, True), pytest.param(7, 2000, False, marks=pytest.mark.slow)],
+)
+def test_rules_that_hardly_differ_are_not_blurred_by_integration(k, size, ordered):
     from bcs_evaluators.multiclass import normal_cdf
 
-    study, runs = Study(n_classes=4, n_variables=4, effect_size=2, ordered=ordered), 2000
-    design = study.design(n_sites=1, sizes=[size] * 4)
+    study, runs = Study(n_classes=k, n_variables=k, effect_size=2, ordered=ordered), 2000
+    design = study.design(n_sites=1, sizes=[size] * k)
     means, covariance = trained_rules(**asdict(design), runs=runs, seed=1)
-    leads = np.array([row - np.delete(np.eye(4), i, axis=0) for i, row in enumerate(np.eye(4))])
+    leads = np.array([row - np.delete(np.eye(k), i, axis=0) for i, row in enumerate(np.eye(k))])
     limits = np.einsum("ijc,ric->rij", leads, means)
     errors = 1 - normal_cdf(limits=limits, cov=leads @ covariance[:, None] @ leads.mT).mean(axis=1)
     chance = target_chance(design, target=np.quantile(errors, 0.9))
     assert chance.mean == pytest.approx(0.9, abs=4 * (0.09 / runs) ** 0.5)
+
+
+@pytest.mark.slow
+def test_a_chance_that_integration_would_blur_is_refused():
+    study = Study(n_classes=9, n_variables=3, effect_size=2, ordered=True)
+    design = study.design(n_sites=1, sizes=[10**5] * 9)
+    assert target_chance(design, target=0.5).mean == 1
+    with pytest.raises(ValueError, match="too little to tell"):
+        target_chance(design, target=16 / 9 * ndtr(-1))
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import zip_longest
 from math import ceil, floor
 
 import numpy as np
@@ -15,6 +15,7 @@ from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work
 from bcs_symbolic.runtime import designs
 from bcs_symbolic.runtime.convergence import STANDARD_ERRORS
+from bcs_symbolic.runtime.designs import MAX_CLASSES
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.runtime.normal_cdf import normal_cdf
 from bcs_symbolic.runtime.orthant import against_rivals, rule_errors, three_class_errors
@@ -26,7 +27,8 @@ from bcs_symbolic.simulate.runner import Runner
 
 _SCORES = np.linspace(-3.2, 3.2, 9)  # the normal scores of the levels at which a pilot is asked
 _POPULATIONS = 512  # interpolated between those levels, all equally likely
-_EXACT = 6  # classes; with more, the exact errors of one rule take milliseconds
+_QUICK = 6  # classes; with more, the exact errors of one rule take milliseconds
+_BLUR = 1 / 6  # noise this small beside the rules' spread moves a chance by at most 0.0033
 _SAMPLE = 32  # rules that measure the noise of a rough integral
 
 
@@ -63,7 +65,8 @@ class Trials:
     @property
     def _most_runs(self) -> int:
         """A chance is as accurate as one from this many independent rules."""
-        return 2**12 if self.design.is_estimated else 2**16 if self.design.n_classes == 2 else 2**14
+        k = self.design.n_classes
+        return 2**12 if self.design.is_estimated or k > _QUICK else 2**16 if k == 2 else 2**14
 
     def _stages(self, sizes: ArrayLike) -> Iterator[tuple[Array, Estimate]]:
         """The largest excess of ever more rules, and the share that have none."""
@@ -133,12 +136,22 @@ def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Array:
             errors = 1 - normal_cdf(margins, spread)
         return goal.excess(errors, sampler.priors).max(axis=1)
 
-    levels = [8, 32 if k < 5 else 64, *[None] * (k <= _EXACT)]
+    levels: list[int | None] = [8, 32 if k < 5 else 64, *[512] * (k > _QUICK)]
+    levels.append(None if k <= MAX_CLASSES else 4096)
     excess, close = largest(slice(None), levels[0]), np.arange(noise.runs)
-    for points, finer in pairwise(levels) if k > 3 else ():
+    for points, finer in zip_longest(levels, levels[1:], fillvalue=0) if k > 3 else ():
+        if points is None:
+            break
         some = close[:: ceil(len(close) / _SAMPLE)]
         deviation = np.sqrt(np.mean((largest(some, points) - excess[some]) ** 2) / 2)
-        if not len(close := close[abs(excess[close]) < 3 * deviation]):
+        spread = np.ptp(np.quantile(excess, [ndtr(-0.5), ndtr(0.5)]))
+        close = close[abs(excess[close]) < 3 * deviation]
+        if not len(close) or (k > _QUICK and deviation < _BLUR * spread):
             break
+        if finer == 0:
+            raise ValueError(
+                f"with {k} classes the trained rules' errors differ here by about {spread:.0e}, "
+                "too little to tell which meet the target; plan for the expected error instead"
+            )
         excess[close] = largest(close, finer)
     return excess
