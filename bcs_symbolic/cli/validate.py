@@ -11,7 +11,7 @@ import click
     type=click.IntRange(1, 10**6),
     default=300,
     show_default=True,
-    help="Of each kind in a sweep.",
+    help="Of each kind in two-class-sweep, and in all in k-class-sweep.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print every design's figures as JSON.")

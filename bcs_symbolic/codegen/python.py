@@ -182,9 +182,11 @@ class Table:
         return "\n".join([f"{self.name} = {self.constructor}(", *entries, ")"])
 
 
-def module(source: str, doc: str, imports: Iterable[str], items: Iterable) -> str:
+def module(source: str, doc: str, imports: Iterable[str], items: Sequence) -> str:
     """A module's text. `imports` are groups of lines, and each item has a `render` method."""
     head = [f"# {BANNER} from {source}; do not edit.\n{_docstring(doc, {}, 0)}", *imports]
+    if any(isinstance(item, Function) for item in items):  # or help() spells out each ArrayLike
+        head.insert(1, "from __future__ import annotations")
     return "\n\n\n".join(["\n\n".join(head), *(item.render() for item in items)]) + "\n"
 
 
