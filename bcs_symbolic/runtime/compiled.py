@@ -131,6 +131,7 @@ class Loops:
         def body(typing: Any, stage: Any, rows: Any) -> tuple:
             return numba.void(stage, rows), partial(_emit, self.code)
 
+        # Cached code imports its function's module, so that must be one that any process has.
         scope: dict[str, Any] = {"__name__": "numba", "body": body}
         exec(compile(_STUB.format(self.file.stem), self.file, "exec"), scope)
         build = partial(numba.njit, "void(intp, float64[:, ::1])", nogil=True)
