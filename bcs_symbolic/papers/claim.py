@@ -38,6 +38,8 @@ class Claim:
         A small amendment to offer if the claim fails. It is shown only if it checks out.
     where, source
         Its place in the paper, and whether it is printed there, implied by the argument, or ours.
+    implied_parts
+        The labels of any parts that only follow from what is printed.
     kind, note
         What a failure would amount to, and why. That of a claim of our own is always a remark.
         In the note, dollar signs enclose formulas that read well with or without typesetting.
@@ -63,6 +65,7 @@ class Claim:
     correction: Values | None = None
     where: str = ""
     source: Source = "printed"
+    implied_parts: Sequence[str] = ()
     kind: Kind = "error"
     note: str = ""
     reading: str = ""

@@ -57,10 +57,11 @@ def number(value: Any) -> str:
     )
 
 
-def _asserted(claim: Claim, value: Any) -> str:
+def _asserted(claim: Claim, label: str) -> str:
     """A bound or a count is our encoding of the paper's words, so it is not called printed."""
-    if claim.source != "printed":
+    if claim.source != "printed" or label in claim.implied_parts:
         return "tested" if claim.source == "ours" else "implied"
+    value = parts(claim.printed)[label]
     return "claimed" if claim.relation != "=" or isinstance(value, int) else "printed"
 
 
@@ -68,7 +69,7 @@ def instance(found: Finding, label: str) -> str:
     """The two sides of one part, as numbers."""
     claim, example = found.claim, found.outcomes[label].counter_example
     value = parts(claim.printed)[label]
-    lead = _asserted(claim, value) + f" {claim.relation}" * (claim.relation != "=")
+    lead = _asserted(claim, label) + f" {claim.relation}" * (claim.relation != "=")
     if found.outcomes[label].method == SIMULATION:
         simulated = parts(reference(claim.id).derived)[label]
         return f"{lead} {number(value)}, simulated {number(simulated)}"
@@ -119,7 +120,7 @@ def _part(found: Finding, label: str) -> Iterator[Line]:
         yield Line("Figures", instance(found, label))
         return
     bound = "" if claim.relation == "=" else f"the quantity is {claim.relation}"
-    yield Line(_asserted(claim, value).capitalize(), bound, value)
+    yield Line(_asserted(claim, label).capitalize(), bound, value)
     if outcome.residual is not None:
         yield _residual(outcome.residual, outcome.order, example)
     if example:

@@ -122,3 +122,8 @@ def test_reports_are_fit_to_read(paper):
     assert max(map(len, re.findall(r"```math\n(.*)", entries)), default=0) < 900
     for found in map(catalogue.finding, catalogue.select([paper])):
         assert all(line.words in plain for line in describe.caveats(found))
+
+
+def test_our_specialisation_is_not_called_printed():
+    headings = [line.heading for line in describe.account(catalogue.finding("roy-pavlenko/E-U2"))]
+    assert {"Implied (u = 1)", "Printed (any u)"} <= set(headings)

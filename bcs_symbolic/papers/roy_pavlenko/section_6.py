@@ -219,6 +219,7 @@ CLAIMS = [
         where="§6, the terms of L",
         reading=f"{_LETTERS}; our copy has (1 + q_2)^2 in the denominator, with q_2 undefined, "
         f"and we read q^2, which reproduces the tables; {_SPECIALISED}",
+        implied_parts=["u = 1"],
         note="The paper's $q$ is $n - m - 2$. $U_0$ already holds the term in $1/q^2$, and "
         "$E(U_2)$ counts it again.",
     ),
@@ -231,6 +232,7 @@ CLAIMS = [
         prominence=1,
         where="§6, the terms of L",
         reading=f"{_LETTERS}; m u is meant where our copy has m and the Greek mu; {_SPECIALISED}",
+        implied_parts=["u = 1"],
         note="$V_0$ already holds the term in $1/q^4$, and $E(V_2)$ counts it again.",
     ),
     moment(
