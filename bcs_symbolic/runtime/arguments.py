@@ -62,7 +62,9 @@ def as_floats(array: np.ndarray) -> NDArray[np.float64]:
     return floats.filled(np.nan) if isinstance(floats, np.ma.MaskedArray) else floats
 
 
-def checked_order(order: Any, highest: int) -> int:
+def checked_order(order: Any, highest: int) -> int | None:
+    if order is None:
+        return None
     if (
         isinstance(order, bool)
         or not isinstance(order, int | np.integer)

@@ -18,7 +18,7 @@ from .arguments import Argument, ExpansionWarning, as_floats, at_index, numbers,
 from .broadcasting import Tile, checked, common_shape, gathered, take, tiled
 from .compiled import in_threads
 from .functions import SCALARS, Real
-from .plans import SWITCHES, plan_for
+from .plans import SWITCHES, Plan, plan_for
 
 Result: TypeAlias = np.float64 | NDArray[np.float64]
 Progress: TypeAlias = Callable[[int, int], object]
@@ -135,14 +135,15 @@ class _Batch:
 
     def run(self, found: Any = None) -> Any:
         """`found` is the formula's result, if that is known already."""
-        all_checked = self.size <= 1
+        unchecked = tiled(self.shape, _BLOCK)
         with np.errstate(all="ignore"):
             for (start, shape, _), operands, pending in self._open(found):
                 rows = np.flatnonzero(np.broadcast_to(pending, shape))
                 if len(rows) or not self.outputs:
                     # Solvers are slow, so no later block's bad argument should wait for them.
-                    if not all_checked and math.prod(shape) < self.size:
-                        all_checked = all(map(self._checked, tiled(self.shape, _BLOCK)))
+                    if math.prod(shape) < self.size:
+                        for tile in unchecked:
+                            self._checked(tile)
                     flat = [gathered(a, x, shape, rows) for a, x in self._each(operands)]
                     record = self.method.read(partial(self._require, start + rows, None), *flat)
                     self._solve(record, start + rows, start + math.prod(shape))
@@ -154,17 +155,13 @@ class _Batch:
 
     def _open(self, found: Any) -> Iterator[tuple[Tile, list[Real], Any]]:
         """Run the formula, and give each block that it leaves open: its operands, and where."""
-        read, formula, solvers, _ = self.method
+        _, formula, solvers, _ = self.method
         tiles, plan = tiled(self.shape, _BLOCK if formula else solvers[0][1]), None
         unfinished: Iterator[bool] = repeat(True)
         # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
         np.empty(2**21)
         if formula and found is None:
-            singles = [None if x.ndim else float(as_floats(x)) for x in self.arrays]
-            fixed = tuple([x if x in SWITCHES else None for x in singles])
-            plan = plan_for(read, formula, tuple(self.arguments), fixed)
-            if not plan.work:  # so that no formula is traced at fixed values that are not valid
-                self._checked(next(tiled(self.shape, _BLOCK)), together=True)
+            plan = self._plan()
             if loops := plan.compiled(tuple([x.shape for x in self.arrays]), self.size):
                 # The loops check as they go, so only a block with a NaN needs a closer look.
                 attempt = partial(self._by_loops, loops)
@@ -184,6 +181,14 @@ class _Batch:
                 for_solvers = np.isnan(self._blocks(tile)).any(axis=0) if formula else True
                 yield tile, operands, pending & for_solvers
             self.progress(tile.start + math.prod(tile.shape), self.size)
+
+    def _plan(self) -> Plan:
+        singles = [None if x.ndim else float(as_floats(x)) for x in self.arrays]
+        fixed = tuple([x if x in SWITCHES else None for x in singles])
+        plan = plan_for(self.method.read, self.method.formula, tuple(self.arguments), fixed)
+        if not plan.work:  # so that no formula is traced at fixed values that are not valid
+            self._checked(next(tiled(self.shape, _BLOCK)), together=True)
+        return plan
 
     def _by_loops(self, loops: Callable, tile: Tile) -> bool:
         parts = [as_floats(part) for part, _ in self._parts(tile)]

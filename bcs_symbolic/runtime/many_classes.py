@@ -77,7 +77,7 @@ def _excuse(order: int | None, design: Design) -> str:
 
 
 def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -> Any:
-    order = None if order is None else checked_order(order, 1)
+    order = checked_order(order, 1)
 
     def solve(design: Design) -> tuple:
         view = view_of(design)
@@ -96,7 +96,7 @@ def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -
 
 
 def corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any) -> Any:
-    order = None if order is None else checked_order(order, 1)
+    order = checked_order(order, 1)
 
     def solve(design: Design) -> tuple:
         view = view_of(design)
@@ -112,7 +112,7 @@ def corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any)
 
 
 def two_class_corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any) -> Any:
-    order = None if order is None else checked_order(order, 1)
+    order = checked_order(order, 1)
     return two_class.fixed_dimension_formula(record, *_guarded(formula, order), **arguments)
 
 
@@ -223,7 +223,7 @@ def epmc(
     **arguments: Any,
 ) -> Floats:
     tolerance = checked_tolerance(tolerance, order, TOLERANCE)
-    order, most = (None, MOST_CLASSES) if order is None else (checked_order(order, 1), MAX_CLASSES)
+    order, most = checked_order(order, 1), MOST_CLASSES if order is None else MAX_CLASSES
     read, inputs, k, at_once = classes("d2_mean", most, **arguments)
     solvers = [(partial(_series, limit, correction, order, tolerance), at_once)]
     if order is None and k == 2:
@@ -249,6 +249,6 @@ def normal_cdf(limits: Any, cov: Any, order: Any) -> Any:
         raise ValueError("cov must be symmetric")
     if (np.linalg.eigvalsh(correlation) < -1e-9).any():
         raise ValueError("cov must be positive semidefinite")
-    if order is None:
+    if (order := checked_order(order, 4)) is None:
         return cdf_derivatives(limits, cov, 0)[0][()]
-    return cdf_derivatives(limits, cov, checked_order(order, 4))
+    return cdf_derivatives(limits, cov, order)

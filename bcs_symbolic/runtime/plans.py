@@ -1,8 +1,8 @@
 """The way to run a formula on a batch: plain NumPy, a tape, or compiled loops.
 
 A faster way is set up once the time that it would have saved, this call included, passes its
-price. So a first call waits only if it gains, and no run of calls takes over twice its best time.
-Times are counted in NumPy operations on one element, so they hardly depend on the machine.
+price. So a first call waits only if it gains. Times are counted in NumPy operations on one element,
+so they hardly depend on the machine.
 """
 
 import math

@@ -85,7 +85,7 @@ def epmc(
 ) -> Any:
     read, inputs = reader(**design)
     tolerance = checked_tolerance(tolerance, order, inversion.TOLERANCE)
-    order = None if order is None else checked_order(order, len(score.terms) - 1)
+    order = checked_order(order, len(score.terms) - 1)
     # A tolerance below the floor is tried at the floor, to find whether even that can be met.
     feasible = max(tolerance, inversion.LEAST_TOLERANCE)
     result = evaluate(method(score, read, order, feasible, "prior1" in design), inputs, progress)

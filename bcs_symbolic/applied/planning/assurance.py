@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import zip_longest
 from math import ceil, floor
 
 import numpy as np
@@ -136,22 +135,22 @@ def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Array:
             errors = 1 - normal_cdf(margins, spread)
         return goal.excess(errors, sampler.priors).max(axis=1)
 
-    levels: list[int | None] = [8, 32 if k < 5 else 64, *[512] * (k > _QUICK)]
-    levels.append(None if k <= MAX_CLASSES else 4096)
-    excess, close = largest(slice(None), levels[0]), np.arange(noise.runs)
-    for points, finer in zip_longest(levels, levels[1:], fillvalue=0) if k > 3 else ():
-        if points is None:
-            break
+    levels = [8, 32 if k < 5 else 64, *[512] * (k > _QUICK), *[4096] * (k > MAX_CLASSES)]
+    if k <= 3:
+        return largest(slice(None), levels[0])
+    excess, close = np.empty(noise.runs), np.arange(noise.runs)
+    for points in levels:
+        excess[close] = largest(close, points)
         some = close[:: ceil(len(close) / _SAMPLE)]
         deviation = np.sqrt(np.mean((largest(some, points) - excess[some]) ** 2) / 2)
         spread = np.ptp(np.quantile(excess, [ndtr(-0.5), ndtr(0.5)]))
         close = close[abs(excess[close]) < 3 * deviation]
         if not len(close) or (k > _QUICK and deviation < _BLUR * spread):
-            break
-        if finer == 0:
-            raise ValueError(
-                f"with {k} classes the trained rules' errors differ here by about {spread:.0e}, "
-                "too little to tell which meet the target; plan for the expected error instead"
-            )
-        excess[close] = largest(close, finer)
+            return excess
+    if k > MAX_CLASSES:
+        raise ValueError(
+            f"with {k} classes the trained rules' errors differ here by about {spread:.0e}, "
+            "too little to tell which meet the target; plan for the expected error instead"
+        )
+    excess[close] = largest(close, None)
     return excess
