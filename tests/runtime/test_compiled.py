@@ -113,6 +113,19 @@ def test_the_loops_miss_no_bad_argument(name, value, message):
 
 
 @needs_numba
+def test_the_loops_miss_no_impossible_design_whose_formula_is_finite():
+    sites = np.r_[np.full(99, 3), 1]
+
+    def call():
+        with pytest.raises(ValueError, match=r"d2_contrast must be zero.* at index \[99\]"):
+            two_level.epmc(**design, n_sites=sites, d2_contrast=3)
+
+    design = {"n_variables": 5, "n1": 30, "n2": 30, "d2_mean": 3, "order": 0}
+    two_level.epmc(**design, n_sites=sites + 1, d2_contrast=3)  # only a first call is checked ahead
+    both_ways(call)
+
+
+@needs_numba
 def test_gaps_and_poles_are_reported_as_without_the_loops():
     size = 200_000
     x = {key: np.full(size, 30.0) for key in ("n_variables", "n1", "n2")}
