@@ -5,8 +5,8 @@ from typing import Any
 
 from bcs_symbolic import notation  # noqa: F401  teaches SymPy to evaluate the results
 
-from .moments import existence_condition
-from .random_matrices import Normal, Wishart
+from .exact.moments import existence_condition
+from .laws import Normal, Wishart
 from .statistics import covariance, cumulant, expectation, variance
 
 __all__ = [
@@ -22,7 +22,7 @@ __all__ = [
 ]
 
 # The series load on first use, so that an exact moment does not pay for them.
-_SERIES = {"expand_in": "asymptotics", "probability": "inequalities"}
+_SERIES = {"expand_in": "series.asymptotics", "probability": "series.inequalities"}
 
 
 def __getattr__(name: str) -> Any:

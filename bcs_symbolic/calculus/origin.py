@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import sympy as sp
 
-from .random_matrices import RandomMatrix
+from .laws import RandomMatrix
 
 
 class _Arguments(tuple):

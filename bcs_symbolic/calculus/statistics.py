@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
-from . import moments
+from .exact import moments
 from .inputs import as_expression, refuse_namesakes
 
 Growing: TypeAlias = sp.Symbol | Iterable[sp.Symbol] | None
@@ -26,7 +26,7 @@ def expectation(expression: Any, *, growing: Growing = None, order: Any = None) 
     expression = as_expression(expression)
     if growing is None and order is None:
         return moments.expectation(expression)
-    from .asymptotics import expand_in
+    from .series.asymptotics import expand_in
 
     symbols = _checked(growing, order)
     if isinstance(expression, sp.MatrixBase):
@@ -43,9 +43,9 @@ def cumulant(*expressions: Any, growing: Growing = None, order: Any = None) -> s
     """
     if (growing is None and order is None) or not expressions:
         return moments.cumulant(*expressions)
-    from .grading import Regime
-    from .smooth import Expansion
-    from .tidy import Tidier
+    from .series.regime import Regime
+    from .series.smooth import Expansion
+    from .series.tidy import Tidier
 
     symbols, counts = _checked(growing, order), Counter(map(as_expression, expressions))
     refuse_namesakes(*counts, *symbols)
@@ -59,7 +59,7 @@ def covariance(left: Any, right: Any, *, growing: Growing = None, order: Any = N
     left, right = as_expression(left), as_expression(right)
     if growing is None and order is None:
         return moments.covariance(left, right)
-    from .asymptotics import expand_in
+    from .series.asymptotics import expand_in
 
     symbols = _checked(growing, order)
     if not all(x.is_Matrix and x.cols == 1 and x.rows != 1 for x in (left, right)):
@@ -77,7 +77,7 @@ def variance(expression: Any, *, growing: Growing = None, order: Any = None) -> 
 
 
 def _checked(growing: Growing, order: Any) -> list[sp.Symbol]:
-    from .asymptotics import checked_regime
+    from .series.asymptotics import checked_regime
 
     if growing is None or order is None:
         raise ValueError("give both growing and order for a series, or neither for the exact value")

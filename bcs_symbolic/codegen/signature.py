@@ -11,7 +11,7 @@ from math import ulp
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from bcs_symbolic.calculus.random_matrices import RandomMatrix
+from bcs_symbolic.calculus.laws import RandomMatrix
 from bcs_symbolic.notation import Symmetric, multiclass
 from bcs_symbolic.notation.two_level import E
 from bcs_symbolic.runtime.arguments import Argument

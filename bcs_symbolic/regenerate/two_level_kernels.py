@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from bcs_symbolic.calculus import edgeworth
+from bcs_symbolic.calculus.series import edgeworth
 from bcs_symbolic.codegen.python import Kernel, Table, module
 from bcs_symbolic.codegen.straight_line import gathered
 from bcs_symbolic.notation.two_level import d2, log_odds, m, n, n1, n2, q, q0, r, signal

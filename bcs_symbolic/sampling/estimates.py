@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from bcs_symbolic.calculus.random_matrices import RandomMatrix
+from bcs_symbolic.calculus.laws import RandomMatrix
 from bcs_symbolic.runtime.functions import Floats
 from bcs_symbolic.simulate import Estimate, checks
 from bcs_symbolic.simulate.runner import Progress, Runner

@@ -11,8 +11,8 @@ from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bcs_symbolic.calculus.parameters import checked_df
-from bcs_symbolic.calculus.random_matrices import Normal, RandomMatrix, Wishart
+from bcs_symbolic.calculus.law_checks import checked_df
+from bcs_symbolic.calculus.laws import Normal, RandomMatrix, Wishart
 
 from . import scalars, stacks, thin, values
 from .products import Algebra, Word

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from bcs_symbolic.calculus.random_matrices import RandomMatrix
+from bcs_symbolic.calculus.laws import RandomMatrix
 from bcs_symbolic.runtime.functions import Floats
 from bcs_symbolic.simulate import checks
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import sympy as sp
 
+from bcs_symbolic.calculus.balls import approximate, substituted
+from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.papers.claim import Claim, Kind
 from bcs_symbolic.simulate import Estimate
 
 from .compare import Outcome, Verdict, compare
 from .counter_examples import CounterExample
-from .domain import Domain
-from .numbers import approximate, substituted
 
 
 @dataclass(frozen=True)

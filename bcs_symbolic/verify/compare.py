@@ -11,17 +11,17 @@ from scipy.special import ndtr, stdtrit
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from bcs_symbolic.calculus import expectation
-from bcs_symbolic.calculus.asymptotics import series_terms
+from bcs_symbolic.calculus.balls import approximate, exact_at, sign, substituted
+from bcs_symbolic.calculus.domain import Domain, realised
 from bcs_symbolic.calculus.inputs import as_expression, refuse_namesakes
-from bcs_symbolic.calculus.random_matrices import RandomMatrix
+from bcs_symbolic.calculus.laws import RandomMatrix
 from bcs_symbolic.calculus.rational import atoms_of, matrix_form, normal_form
+from bcs_symbolic.calculus.series.asymptotics import series_terms
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.papers.claim import Claim
 from bcs_symbolic.simulate import Estimate
 
 from .counter_examples import SIGNS, CounterExample, Search
-from .domain import Domain, realised
-from .numbers import approximate, exact_at, sign, substituted
 
 Verdict = Literal["holds", "refuted", "undecided"]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import sympy as sp
 
+from bcs_symbolic.calculus.balls import Point, approximate, entries, exact_at, sign
+from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.papers.claim import Claim
 
-from .domain import Domain
-from .numbers import Point, approximate, entries, exact_at, sign
 from .points import given, points
 from .poles import Poles, poles_of
 

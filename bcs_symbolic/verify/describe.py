@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from bcs_symbolic.calculus.balls import Point
 from bcs_symbolic.codegen.typeset import text
 from bcs_symbolic.papers.claim import KINDS, Claim
 from bcs_symbolic.simulate import Estimate
@@ -18,7 +19,6 @@ from .catalogue import doubts, reference, root_causes, root_faults
 from .checker import Finding, parts
 from .compare import SIMULATION
 from .counter_examples import CounterExample
-from .numbers import Point
 
 SOURCES = {"printed": "printed", "implied": "implied by the argument", "ours": "our own comparison"}
 MEANINGS = {

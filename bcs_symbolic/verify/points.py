@@ -9,10 +9,9 @@ import sympy as sp
 from sympy.core.assumptions import check_assumptions
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from bcs_symbolic.calculus.balls import Point, exact_at
+from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.notation import Symmetric
-
-from .domain import Domain
-from .numbers import Point, exact_at
 
 # Each round draws this many points, from a wider range than the last. Small ones read best.
 _TRIES = 12

@@ -10,9 +10,8 @@ from functools import lru_cache
 
 import sympy as sp
 
+from bcs_symbolic.calculus.balls import Point, exact_at, sign
 from bcs_symbolic.calculus.rational import Field, atoms_of
-
-from .numbers import Point, exact_at, sign
 
 
 @dataclass(frozen=True)

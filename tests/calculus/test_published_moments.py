@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import Trace
 
 from bcs_symbolic import Wishart, covariance, expectation
-from bcs_symbolic.calculus import stein_haff
+from bcs_symbolic.calculus.exact import stein_haff
 from bcs_symbolic.calculus.rational import matrix_form, normal_form
 
 p, t = sp.symbols("p t", positive=True)

@@ -12,8 +12,8 @@ from scipy import stats
 from sympy import Trace
 
 from bcs_symbolic import Normal, Wishart, expectation, variance
-from bcs_symbolic.calculus import integrate, moments
 from bcs_symbolic.calculus.canonical import Builder, difference, power
+from bcs_symbolic.calculus.exact import integrate, moments
 from bcs_symbolic.calculus.rational import expanded_terms, normal_form
 
 m, df = sp.symbols("m df", positive=True)

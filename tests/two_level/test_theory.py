@@ -11,8 +11,8 @@ from sympy.polys.ring_series import rs_exp, rs_log, rs_mul, rs_series_inversion
 
 from bcs_evaluators import blocks
 from bcs_evaluators.blocks import Block
-from bcs_symbolic.calculus.asymptotics import laurent
 from bcs_symbolic.calculus.rational import Field, normal_form
+from bcs_symbolic.calculus.series.asymptotics import laurent
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.two_level import (
     Sigma0,

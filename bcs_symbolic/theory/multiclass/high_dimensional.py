@@ -11,8 +11,8 @@ from math import factorial
 import sympy as sp
 
 from bcs_symbolic.calculus import Wishart, cumulant
-from bcs_symbolic.calculus.asymptotics import series_terms
 from bcs_symbolic.calculus.indexed import by_degree, collected
+from bcs_symbolic.calculus.series.asymptotics import series_terms
 from bcs_symbolic.notation.multiclass import h, i, j, l
 from bcs_symbolic.notation.two_level import m, q, r
 

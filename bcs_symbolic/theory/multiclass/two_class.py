@@ -4,8 +4,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus.edgeworth import cdf_slope, z
 from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of, coefficients
+from bcs_symbolic.calculus.series.edgeworth import cdf_slope, z
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.multiclass import Delta, F, log_odds, n_1, rho, sigma, sigma_inv, size
 

@@ -8,7 +8,7 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus.asymptotics import series_terms
+from bcs_symbolic.calculus.series.asymptotics import series_terms
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.two_level import U0, U1, U2, V0, V1, V2, E, m, n1, n2, q, q0, r
 

@@ -11,10 +11,10 @@ from math import factorial
 import sympy as sp
 
 from bcs_symbolic.calculus import Normal, Wishart
-from bcs_symbolic.calculus.connected import Statistics
-from bcs_symbolic.calculus.edgeworth import Edgeworth
-from bcs_symbolic.calculus.grading import Regime
 from bcs_symbolic.calculus.rational import Field, normal_form
+from bcs_symbolic.calculus.series.connected import Statistics
+from bcs_symbolic.calculus.series.edgeworth import Edgeworth
+from bcs_symbolic.calculus.series.regime import Regime
 from bcs_symbolic.notation.two_level import log_odds, m, n, n1, n2, q0, r, signal
 
 from .score import Target, X, d, delta, given_direction, in_signals, noise, total

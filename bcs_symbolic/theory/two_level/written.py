@@ -6,8 +6,8 @@ from functools import cache, partial
 
 import sympy as sp
 
-from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.calculus.rational import Field, expanded_terms, normal_form
+from bcs_symbolic.calculus.series import edgeworth
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation import two_level as notation
 from bcs_symbolic.notation.two_level import m, n1, n2, q, q0, r, signal

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from bcs_symbolic.calculus.asymptotics import series_terms
+from bcs_symbolic.calculus.series.asymptotics import series_terms
 from bcs_symbolic.notation.two_level import d2, d2_contrast, d2_mean, log_odds, n
 from bcs_symbolic.papers.roy_pavlenko import formulas
 from bcs_symbolic.papers.roy_pavlenko.setting import ONE_SITE, PAPER, with_total

@@ -4,8 +4,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import edgeworth
 from bcs_symbolic.calculus.rational import normal_form
+from bcs_symbolic.calculus.series import edgeworth
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation.two_level import (
     U0,

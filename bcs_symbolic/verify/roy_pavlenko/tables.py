@@ -6,11 +6,11 @@ from functools import cache
 import mpmath
 import sympy as sp
 
+from bcs_symbolic.calculus.balls import DIGITS
 from bcs_symbolic.notation.two_level import d2, m, n1, n2, u
 from bcs_symbolic.papers.roy_pavlenko import formulas
 from bcs_symbolic.papers.roy_pavlenko.tables import SHAPES, TABLE_4, TABLES, Design, cells
 from bcs_symbolic.verify.catalogue import Reference
-from bcs_symbolic.verify.numbers import DIGITS
 
 from .model import residual_df
 from .reading import tests, tests_each

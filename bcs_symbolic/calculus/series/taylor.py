@@ -10,8 +10,9 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from .grading import T
-from .rational import normal_form
+from bcs_symbolic.calculus.rational import normal_form
+
+from .regime import T
 
 LOG_T = sp.Dummy("log_t", positive=True)
 _VARIABLE = sp.Dummy(real=True)

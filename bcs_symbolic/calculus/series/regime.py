@@ -11,8 +11,8 @@ from functools import lru_cache
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from .moments import expectation
-from .random_matrices import RandomMatrix
+from bcs_symbolic.calculus.exact.moments import expectation
+from bcs_symbolic.calculus.laws import RandomMatrix
 
 T = sp.Dummy("t", positive=True)
 

@@ -13,14 +13,15 @@ from typing import Any
 import sympy as sp
 from flint import fmpz_poly
 
+from bcs_symbolic.calculus.exact.diagrams import Alphabet, Diagram, Role, Terms, Word, join
+from bcs_symbolic.calculus.exact.integrate import Covariance
+from bcs_symbolic.calculus.exact.render import Writer
+from bcs_symbolic.calculus.exact.stein_haff import poles
+from bcs_symbolic.calculus.laws import Normal, RandomMatrix, Wishart
+from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of
+
 from .asymptotics import is_rational, leading_power, lowest_power
-from .diagrams import Alphabet, Diagram, Role, Terms, Word, join
-from .grading import Regime, T
-from .integrate import Covariance
-from .random_matrices import Normal, RandomMatrix, Wishart
-from .rational import Field, Ratio, atoms_of
-from .render import Writer
-from .stein_haff import poles
+from .regime import Regime, T
 
 Folded = dict[Diagram, Ratio]
 

@@ -5,19 +5,19 @@ from math import factorial
 
 import sympy as sp
 
+from bcs_symbolic.calculus.exact.conditioning import given_the_rest
+from bcs_symbolic.calculus.exact.diagrams import places
+from bcs_symbolic.calculus.exact.moments import expectation, variance
+from bcs_symbolic.calculus.exact.parse import OutsideError, Parser
+from bcs_symbolic.calculus.inputs import refuse_namesakes
+from bcs_symbolic.calculus.laws import Normal, RandomMatrix
 from bcs_symbolic.notation import Phi, phi
 
 from .asymptotics import checked_regime
-from .conditioning import given_the_rest
-from .diagrams import places
 from .edgeworth import Edgeworth, Graded, z
-from .grading import Regime
-from .inputs import refuse_namesakes
-from .moments import expectation, variance
-from .parse import OutsideError, Parser
-from .random_matrices import Normal, RandomMatrix
-from .series import LOG_T, Held, no_series
+from .regime import Regime
 from .smooth import Expansion, as_scalar, is_polynomial
+from .taylor import LOG_T, Held, no_series
 from .tidy import Tidier
 
 _DEEPEST = 8  # orders past its first random term at which a variance is still looked for

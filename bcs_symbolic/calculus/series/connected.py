@@ -16,15 +16,16 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bcs_symbolic.calculus.exact.diagrams import Diagram, Terms, check_size, join, places
+from bcs_symbolic.calculus.exact.integrate import pairing
+from bcs_symbolic.calculus.exact.moments import exact_moment, splits
+from bcs_symbolic.calculus.exact.parse import Parser
+from bcs_symbolic.calculus.laws import Normal
+from bcs_symbolic.calculus.rational import Ratio
+
 from .asymptotics import laurent_of_product, scaled_terms
-from .diagrams import Diagram, Terms, check_size, join, places
-from .folding import Folded, Folding, multiplied, total
-from .grading import Regime
-from .integrate import pairing
-from .moments import exact_moment, splits
-from .parse import Parser
-from .random_matrices import Normal
-from .rational import Ratio
+from .power_counting import Folded, Folding, multiplied, total
+from .regime import Regime
 
 Orders = tuple[int, ...]  # how often each statistic enters a cumulant
 

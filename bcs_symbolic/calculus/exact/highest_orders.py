@@ -5,9 +5,10 @@ from math import factorial, prod
 
 import sympy as sp
 
+from bcs_symbolic.calculus.laws import Normal, RandomMatrix, Wishart
+
 from .diagrams import Alphabet, Diagram, Terms
 from .integrate import Covariance
-from .random_matrices import Normal, RandomMatrix, Wishart
 
 MAX_ORDER = 24
 MAX_WHITE_TRACE_ORDER = 20

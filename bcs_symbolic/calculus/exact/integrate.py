@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bcs_symbolic.calculus.canonical import difference
+from bcs_symbolic.calculus.laws import Normal, Wishart
+
 from . import stein_haff
-from .canonical import difference
 from .diagrams import (
     Alphabet,
     Diagram,
@@ -24,8 +26,7 @@ from .diagrams import (
     join,
     places,
 )
-from .holding import released
-from .random_matrices import Normal, Wishart
+from .vector_sums import released
 
 Step = Iterator[tuple[Diagram, Fraction | int]]
 Numerators = dict[Diagram, tuple[int, ...]]

@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection
 
 import sympy as sp
 
+from bcs_symbolic.calculus.laws import RandomMatrix, Wishart
 from bcs_symbolic.notation import Symmetric
-
-from .random_matrices import RandomMatrix, Wishart
 
 
 def given_the_rest(

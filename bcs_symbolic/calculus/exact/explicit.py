@@ -6,8 +6,9 @@ from typing import Any
 import sympy as sp
 from flint import fmpq, fmpq_mat
 
+from bcs_symbolic.calculus.rational import number
+
 from .diagrams import Alphabet, Role, Word
-from .rational import number
 
 
 class Explicit:

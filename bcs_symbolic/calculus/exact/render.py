@@ -12,10 +12,11 @@ import sympy as sp
 from flint import fmpq_mpoly
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from .canonical import power
+from bcs_symbolic.calculus.canonical import power
+from bcs_symbolic.calculus.rational import Field, Ratio
+
 from .diagrams import Alphabet, Diagram, Role, Terms, Word
 from .explicit import Explicit
-from .rational import Field, Ratio
 from .stein_haff import poles
 
 Coefficient = tuple[tuple[Diagram, Fraction | int], ...]

@@ -9,7 +9,7 @@ from sympy.core.symbol import Str
 
 from .entries import index_whole
 from .inputs import as_expression
-from .parameters import check_finite, checked_covariance, checked_df
+from .law_checks import check_finite, checked_covariance, checked_df
 
 
 class RandomMatrix(sp.MatrixSymbol):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from bcs_symbolic.calculus import Normal, Wishart, existence_condition
-from bcs_symbolic.calculus.integrate import Covariance
 from bcs_symbolic.calculus.origin import origin
-from bcs_symbolic.calculus.random_matrices import RandomMatrix
 from bcs_symbolic.notation import Symmetric
 
-from .numbers import Point, exact_at, sign
+from .balls import Point, exact_at, sign
+from .exact.integrate import Covariance
+from .laws import RandomMatrix
 
 
 @dataclass(frozen=True)

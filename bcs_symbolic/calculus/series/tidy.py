@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import sympy as sp
 
+from bcs_symbolic.calculus.laws import Wishart
+from bcs_symbolic.calculus.rational import Field, atoms_of, normal_form
 from bcs_symbolic.notation import Phi, phi
 
 from .asymptotics import series_terms
-from .grading import Regime
-from .random_matrices import Wishart
-from .rational import Field, atoms_of, normal_form
-from .series import LOG_T, Held, Series
+from .regime import Regime
+from .taylor import LOG_T, Held, Series
 
 _SHORT = 300  # operations in the values of a term that is worth multiplying out
 

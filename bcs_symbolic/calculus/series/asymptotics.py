@@ -7,10 +7,11 @@ from operator import add, mul
 import sympy as sp
 from flint import fmpq_mpoly
 
-from .grading import Regime, T
-from .inputs import as_expression, refuse_namesakes
-from .rational import Field, Ratio, atoms_of, coefficients
-from .series import LOG_T, Expanded, Held, Series, TooShallowError, no_series
+from bcs_symbolic.calculus.inputs import as_expression, refuse_namesakes
+from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of, coefficients
+
+from .regime import Regime, T
+from .taylor import LOG_T, Expanded, Held, Series, TooShallowError, no_series
 
 MAX_ORDER = 200
 

@@ -7,6 +7,9 @@ from functools import reduce
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from bcs_symbolic.calculus.entries import position
+from bcs_symbolic.calculus.laws import Normal, RandomMatrix, Wishart
+
 from .diagrams import (
     Alphabet,
     Diagram,
@@ -21,11 +24,9 @@ from .diagrams import (
     places,
     times,
 )
-from .entries import position
-from .holding import hold
+from .highest_orders import MAX_ORDER
 from .integrate import Covariance
-from .limits import MAX_ORDER
-from .random_matrices import Normal, RandomMatrix, Wishart
+from .vector_sums import hold
 
 
 class OutsideError(ValueError):

@@ -10,17 +10,18 @@ from typing import Any
 
 import sympy as sp
 
-from .canonical import difference
+from bcs_symbolic.calculus.canonical import difference
+from bcs_symbolic.calculus.inputs import as_expression
+from bcs_symbolic.calculus.law_checks import cannot_be_positive
+from bcs_symbolic.calculus.laws import Wishart
+from bcs_symbolic.calculus.origin import with_origin
+
 from .diagrams import Alphabet, Terms, collect, multiply
-from .holding import released
-from .inputs import as_expression
+from .highest_orders import check_order
 from .integrate import integrate
-from .limits import check_order
-from .origin import with_origin
-from .parameters import cannot_be_positive
 from .parse import Parser
-from .random_matrices import Wishart
 from .render import render
+from .vector_sums import released
 
 
 def expectation(expression: Any) -> sp.Expr:

@@ -12,15 +12,16 @@ from operator import mul
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from bcs_symbolic.calculus.exact.conditioning import given_the_rest
+from bcs_symbolic.calculus.exact.moments import expectation, splits
+from bcs_symbolic.calculus.exact.parse import OutsideError, Parser
+from bcs_symbolic.calculus.laws import RandomMatrix
+from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of
+
 from .asymptotics import scaled_series
-from .conditioning import given_the_rest
 from .connected import Orders, Statistics
-from .grading import Regime
-from .moments import expectation, splits
-from .parse import OutsideError, Parser
-from .random_matrices import RandomMatrix
-from .rational import Field, Ratio, atoms_of
-from .series import Expanded, Fluctuation, Held, Series
+from .regime import Regime
+from .taylor import Expanded, Fluctuation, Held, Series
 
 _CONTRACTIONS = sp.Trace, MatrixElement, sp.Sum, sp.DotProduct
 _DEEPEST = 12  # orders below its bound at which a variance is still looked for

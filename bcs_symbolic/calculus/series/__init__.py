@@ -1,0 +1,1 @@
+"""Series for smooth functions and probabilities, as some symbols grow in proportion."""
