@@ -88,7 +88,7 @@ def _series() -> Iterator[Row]:
 def _users_formula() -> Iterator[Row]:
     m, n, d2, x = sp.symbols("m n d2 x", positive=True)
     formula = Phi((x - d2) / sp.sqrt(d2 * x + m / n + x**2)).diff(x, 5)
-    formula += derived("moments")["var_v"].subs({"n1": n + 40, "n2": 50, "m": m, "u": 4})
+    formula += derived("moments", n1=n + 40, n2=50, m=m, u=4)["var_v"].value
     names = sorted(formula.free_symbols, key=str)
     columns = [*np.random.default_rng(0).integers(2, 6, (len(names), 10**6)).astype(float)]
     function = evaluator(formula, names)

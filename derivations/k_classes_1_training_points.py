@@ -23,7 +23,8 @@ tell("""T is complete and sufficient, so the generating function given T is the 
 of exp(form). Putting W for V overshoots by half the variance of the form. Take that off, and the
 exponent differs from that of N(0, W) by:""")
 estimated = form.subs(A, sp.Trace(a.T * Wishart("W", df=n, dim=p) * a) / n)
-change = expand_in(form - variance(estimated).subs(length) / 2 - A / 2, growing=[n, n_k], order=1)
+exponent = form - variance(estimated).subs(length) / 2
+change = expand_in(exponent, growing=[n, n_k], order=1).terms[1]
 say("change", sp.expand(change))
 
 # %%

@@ -32,8 +32,8 @@ def show(operator, monomials):
 # %%
 tell("""With p fixed, the mean of the actual rate is (1 + E x + Var x / 2) F for the change x in the
 exponent. No inverse of the sij appears, so the means may be collinear. Three of its terms:""")
-change = expectation(exponent, growing=N, order=1) - expectation(exponent, growing=N, order=0)
-show(change + variance(exponent, growing=N, order=1) / 2, [h[0], h[0] * h[1], h[0] ** 3])
+series = expectation(exponent, growing=N, order=1) + variance(exponent, growing=N, order=1) / 2
+show(series.terms[1], [h[0], h[0] * h[1], h[0] ** 3])
 
 tell("For any k the terms become sums over the other classes, and dFj is a j-th derivative of F:")
 say("Q1", derived("Q1")["Q1"])
@@ -42,4 +42,4 @@ say("Q1", derived("Q1")["Q1"])
 tell("""When p grows with N, the limit itself changes. These are the first score's limit, half its
 variance and the covariance, where the noise in the estimated means now counts. The exponents of
 independent blocks add, which gives the BCS rule with k classes.""")
-show(expectation(exponent, growing=[N, p], order=0), [h[0], h[0] ** 2, h[0] * h[1]])
+show(expectation(exponent, growing=[N, p], order=0).terms[0], [h[0], h[0] ** 2, h[0] * h[1]])

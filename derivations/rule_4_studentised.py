@@ -8,7 +8,7 @@
 # %%
 import sympy as sp
 
-from bcs_symbolic import Normal, Phi, Wishart, evaluator, monte_carlo, phi, probability
+from bcs_symbolic import Normal, Wishart, evaluator, monte_carlo, phi, probability
 
 p, N = sp.symbols("p N", positive=True, integer=True)
 x, Delta = sp.Symbol("x", real=True), sp.Symbol("Delta", positive=True)
@@ -24,7 +24,7 @@ below = (score - D2 / 2) / sp.sqrt(D2) <= x
 
 # %%
 series = probability(below, growing=N, order=1).subs(sp.Trace(delta.T * delta), Delta**2)
-bracket = sp.collect(sp.expand((series - Phi(x)) * 2 * N / phi(x)), [x, 1 / Delta])
+bracket = sp.collect(sp.expand(series.terms[1] * 2 * N / phi(x)), [x, 1 / Delta])
 print("The chance of a value below x is Phi(x) + phi(x) B / (2N), with")
 print("  B =", bracket)
 

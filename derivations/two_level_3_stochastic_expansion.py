@@ -18,9 +18,8 @@ U, V = sp.Trace(weights.T * ((a + b) / 2 - delta)), sp.Trace(weights.T * weights
 
 
 def term(moment, x, order):
-    series = [moment(x, growing=[m, N], order=k) for k in (order, order - 1)]
-    value = (series[0] - series[1]).subs(sp.Trace(delta.T * delta), D2)
-    return sp.factor(sp.factor(value).subs(2 * N - m, q))
+    series = moment(x, growing=[m, N], order=order)
+    return series.named({D2: sp.Trace(delta.T * delta), q: 2 * N - m}).terms[order]
 
 
 for name, part in ("U", U), ("V", V):
@@ -33,13 +32,13 @@ tell("""So U = U0 + U1 + U2, where U1 = U - E U has the order N^(-1/2) and the b
 1/N. V splits likewise. Taylor's series sorts U / sqrt V by those orders, with t marking them.""")
 (U0, U1, U2, V1, V2), (V0, t) = sp.symbols("U0 U1 U2 V1 V2"), sp.symbols("V0 t", positive=True)
 ratio = (U0 + U1 / sp.sqrt(t) + U2 / t) / sp.sqrt(V0 + V1 / sp.sqrt(t) + V2 / t)
-series = sp.expand(expand_in(ratio, growing=t, order=1))
+series = expand_in(ratio, growing=t, order=1)
 for k in range(3):
-    say(f"gamma{k}", series.as_independent(t)[0] if k == 0 else series.coeff(t ** (-sp.S(k) / 2)))
+    say(f"gamma{k}", sp.expand(series.terms[k / 2].subs(t, 1)))
 
 # %%
 tell("""The same step inside Phi gives the error of one trained rule. As gamma1 has the mean 0, the
 expected error is Phi(gamma0) + phi(gamma0) L, where L is the mean of this:""")
 g0, g1, g2 = sp.symbols("gamma:3")
 error = expand_in(Phi(g0 + g1 / sp.sqrt(t) + g2 / t), growing=t, order=1)
-say("integrand", sp.expand(error / phi(g0)).coeff(t, -1))
+say("integrand", sp.expand(error.terms[1].subs(t, 1) / phi(g0)))

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-from bcs_symbolic import notation  # noqa: F401  teaches SymPy to evaluate the results
-
-from .exact.moments import existence_condition
+from .hooks import teach_lambdify
 from .laws import Normal, Wishart
-from .statistics import covariance, cumulant, expectation, variance
+from .statistics import covariance, cumulant, existence_condition, expectation, variance
+
+teach_lambdify()
 
 __all__ = [
     "Normal",
@@ -22,7 +22,7 @@ __all__ = [
 ]
 
 # The series load on first use, so that an exact moment does not pay for them.
-_SERIES = {"expand_in": "series.asymptotics", "probability": "series.inequalities"}
+_SERIES = {"expand_in": "series.constants", "probability": "series.inequalities"}
 
 
 def __getattr__(name: str) -> Any:

@@ -29,7 +29,10 @@ _FUNCTIONS: dict[type, Callable[..., arb]] = {
     type(sp.E): arb.const_e,
 } | {
     getattr(sp, name): getattr(arb, name)
-    for name in ["exp", "log", "erf", "erfc", "gamma", "sin", "cos", "tan", "atan", "sinh", "cosh"]
+    for name in (
+        *("exp", "log", "erf", "erfc", "gamma", "sin", "cos", "tan", "asin", "acos", "atan"),
+        *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    )
 }
 
 
@@ -116,28 +119,66 @@ def _balls(number: sp.Expr) -> Iterator[arb]:
         return
     for bits in _BITS:
         with ctx.workprec(bits):
-            ball = _ball(number, {})
+            ball = Balls()(number)
         if ball.is_finite():
             yield ball
 
 
-def _ball(number: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
-    if number not in known:
-        if number.is_Rational or number.is_Float:
-            exact = sp.Rational(number)
-            known[number] = arb(fmpq(exact.p, exact.q))
-        elif function := _FUNCTIONS.get(type(number)):
-            known[number] = function(*(_ball(x, known) for x in number.args))
-        else:
-            known[number] = _estimated(number)
-    return known[number]
+def exact_ball(number: sp.Number) -> arb:
+    exact = sp.Rational(number)
+    return arb(fmpq(exact.p, exact.q))
+
+
+class Balls:
+    """Call it on an expression, for an interval that holds its value at FLINT's precision."""
+
+    def __init__(self) -> None:
+        self._known: dict[sp.Expr, arb] = {}
+
+    def __call__(self, node: sp.Expr) -> arb:
+        if node not in self._known:
+            if node.is_Rational:
+                self._known[node] = exact_ball(node)
+            elif node.is_Pow and node.exp.is_Integer and self(node.base).contains(0):
+                # FLINT's power of an interval that holds zero is not a number.
+                power = prod([self(node.base)] * abs(int(node.exp)), start=arb(1))
+                self._known[node] = power if node.exp > 0 else 1 / power
+            elif function := _FUNCTIONS.get(type(node)):
+                self._known[node] = function(*map(self, node.args))
+            else:
+                self._known[node] = self.other(node)
+        return self._known[node]
+
+    def other(self, node: sp.Expr) -> arb:
+        """What FLINT lacks is left to SymPy, at both ends of its arguments' intervals."""
+        if node.is_Float:
+            return exact_ball(node)
+        if not node.free_symbols:
+            return _estimated(node)
+        if not node.is_Function and not isinstance(node, sp.Max | sp.Min):
+            return arb.nan()
+        balls = [self(x) if isinstance(x, sp.Expr) else arb.nan() for x in node.args]
+        if not all(x.is_finite() for x in balls):
+            return arb.nan()
+        low, high = (
+            _estimated(node.func(*(_midpoint(end(x)) for x in balls)))
+            for end in (arb.lower, arb.upper)
+        )
+        return low.union(high)
+
+
+def _midpoint(ball: arb) -> sp.Rational:
+    mantissa, exponent = ball.mid().man_exp()
+    return int(mantissa) * sp.S(2) ** int(exponent)
 
 
 def _estimated(number: sp.Expr) -> arb:
-    """What FLINT lacks is left to SymPy, and believed as far as two precisions agree."""
+    """SymPy's value is believed as far as two precisions agree."""
+    if number.is_Rational:
+        return exact_ball(number)
     with suppress(PrecisionExhausted, ValueError, TypeError, ArithmeticError):
         values = [number.evalf(digits, strict=True) for digits in (DIGITS, 2 * DIGITS)]
         if all(value.is_Float and value for value in values):
-            coarse, fine = (_ball(value, {}) for value in values)
+            coarse, fine = map(exact_ball, values)
             return fine + arb(0, 1) * (abs(fine - coarse) + abs(fine) / 10**DIGITS)
     return arb.nan()

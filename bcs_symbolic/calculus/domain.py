@@ -5,13 +5,10 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, Wishart, existence_condition
-from bcs_symbolic.calculus.origin import origin
 from bcs_symbolic.notation import Symmetric
 
-from .balls import Point, exact_at, sign
-from .exact.integrate import Covariance
-from .laws import RandomMatrix
+from .law_checks import checked_covariance
+from .laws import Covariance, RandomMatrix, Wishart
 
 
 @dataclass(frozen=True)
@@ -29,55 +26,93 @@ class Domain:
     sizes
         Quantities that are positive whole numbers.
     general
-        The names of the matrices that are known to be free of any other condition.
+        The matrices that meet no condition but those above.
     complete
-        Whether this is all that the derived value asks. If not, its poles are the only guide.
+        Whether this is all that the formula asks. If not, its poles are the only guide.
     """
 
     covariances: tuple[sp.MatrixExpr, ...] = ()
     margins: tuple[sp.Expr, ...] = ()
     ranks: tuple[sp.Expr, ...] = ()
     sizes: tuple[sp.Expr, ...] = ()
-    general: frozenset[str] = frozenset()
+    general: tuple[sp.MatrixExpr, ...] = ()
     complete: bool = False
 
     @classmethod
-    def of(cls, printed: object, derived: object) -> "Domain":
-        """From the random matrices in the two sides, or in what they are moments of."""
-        sides = [x for x in (printed, derived) if isinstance(x, sp.Basic) and x.has(RandomMatrix)]
-        origins = [origin(printed), origin(derived)]
-        sources = sp.Tuple(*sides, *origins[0], *origins[1])
-        randoms = sorted(sources.atoms(RandomMatrix), key=str)
-        wisharts = [x for x in randoms if isinstance(x, Wishart)]
-        laws = [law for x in randoms if isinstance(x, Normal) for law in (x.cov, x.column_cov)]
-        conditions = sp.And(*(existence_condition(*x) for x in origins if x))
-        laws += [w.scale for w in wisharts]
-        # A singular law constrains the values of its matrix, but not the symbols in a moment.
-        laws = [x for x in laws if (sides or x.free_symbols) and not isinstance(x, sp.Identity)]
-        ranks = [w.df - w.rows + 1 for w in wisharts]
+    def of(cls, expressions: Iterable[sp.Basic], margins: Iterable[sp.Expr] = ()) -> "Domain":
+        """What the laws in some random expressions ask, with the margins of their moment."""
+        matrices = set().union(*(x.atoms(sp.MatrixSymbol) for x in expressions))
+        randoms = [x for x in matrices if isinstance(x, RandomMatrix)]
+        laws = [law for x in randoms for law in x.covariances]
         return cls(
-            covariances=tuple(laws),
-            margins=tuple(x.gts - x.lts for x in conditions.atoms(sp.Rel)),
-            ranks=tuple(rank for rank in ranks if sides or rank.free_symbols),
-            sizes=tuple(size for x in randoms for size in x.shape),
-            general=frozenset(x.name for x in sources.atoms(sp.MatrixSymbol)),
-            complete=bool(origins[1]),
+            covariances=_distinct(law for law in laws if not _is_spherical(law)),
+            margins=_distinct(margins),
+            ranks=_distinct(x.df - x.rows + 1 for x in randoms if isinstance(x, Wishart)),
+            sizes=_distinct(size for x in randoms for size in x.shape),
+            general=_distinct(matrices.difference(randoms)),
+            complete=True,
         )
 
-    def rewritten(self, rewrite: Callable[[sp.Basic], sp.Basic]) -> "Domain":
-        covariances, margins, ranks, sizes = (tuple(map(rewrite, x)) for x in self.parts)
-        return replace(self, covariances=covariances, margins=margins, ranks=ranks, sizes=sizes)
+    def __and__(self, other: "Domain") -> "Domain":
+        """Where both hold."""
+        joined = (_distinct([*a, *b]) for a, b in zip(self.parts, other.parts, strict=True))
+        return Domain(*joined, complete=self.complete and other.complete)
 
     @property
     def parts(self) -> sp.Tuple:
-        return sp.Tuple(self.covariances, self.margins, self.ranks, self.sizes)
+        return sp.Tuple(self.covariances, self.margins, self.ranks, self.sizes, self.general)
+
+    def rewritten(self, rewrite: Callable[[sp.Basic], sp.Basic]) -> "Domain":
+        parts = (_distinct(map(rewrite, part)) for part in self.parts)
+        return Domain(*parts, complete=self.complete)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether numbers have been put in at which a law or the moment does not exist."""
+        if any(x.is_number and not x.is_positive for x in self.margins):
+            return True
+        try:
+            for law in self.covariances:
+                if not law.free_symbols:
+                    checked_covariance("cov", law, definite=False)
+        except ValueError:
+            return True
+        return False
+
+    def bearing_on(self, formula: sp.Basic) -> "Domain":
+        """Without the conditions that are settled, and those on matrices that are not used."""
+        used = formula.free_symbols if self.covariances or self.general else set()
+        return replace(
+            self,
+            covariances=tuple(x for x in self.covariances if x.free_symbols & used),
+            margins=tuple(x for x in self.margins if not x.is_number),
+            ranks=tuple(x for x in self.ranks if not x.is_number),
+            sizes=tuple(x for x in self.sizes if not x.is_number),
+            general=tuple(x for x in self.general if x in used),
+        )
+
+    @property
+    def restricts(self) -> bool:
+        """Whether it says anything that a formula's own symbols do not."""
+        return bool(self.covariances or self.margins or self.general)
+
+    @property
+    def symmetric(self) -> set[sp.MatrixSymbol]:
+        """The matrix symbols that are themselves covariances."""
+        matrices = [Covariance.of(law).matrix for law in self.covariances]
+        matrices = [x.arg if isinstance(x, sp.Inverse) else x for x in matrices]
+        return {x for x in matrices if isinstance(x, sp.MatrixSymbol)}
+
+    @property
+    def names_in_covariances(self) -> set[str]:
+        """The terms of a covariance S1 + S2, but not the A of A S A'."""
+        laws = sp.Tuple(*self.covariances)
+        factors = sp.Tuple(*laws.atoms(sp.Transpose)).atoms(sp.MatrixSymbol)
+        return {x.name for x in laws.atoms(sp.MatrixSymbol) - factors}
 
     def symmetrised(self, expression: sp.Basic) -> sp.Basic:
         """The expression with each symbol that is itself a covariance marked as symmetric."""
-        matrices = [Covariance.of(law).matrix for law in self.covariances]
-        matrices = [x.arg if isinstance(x, sp.Inverse) else x for x in matrices]
-        symbols = [x for x in matrices if type(x) is sp.MatrixSymbol]
-        return expression.xreplace({x: Symmetric(x.name, *x.shape) for x in symbols})
+        return expression.xreplace({x: Symmetric(x.name, *x.shape) for x in self.symmetric})
 
     def solved(self, expression: sp.Basic) -> sp.Basic:
         """Given a covariance S1 + S2, the expression with S1 as a symmetric matrix less S2."""
@@ -91,36 +126,30 @@ class Domain:
                     return expression.xreplace({matrix: (total - rest) / factor})
         return expression
 
-    def broken(self, point: Point) -> list[sp.Basic]:
-        """The conditions that are not seen to hold at a point."""
-        tests: list[tuple[Iterable[sp.Basic], Callable[[sp.Basic], bool]]] = [
-            (self.sizes, lambda x: x.is_Integer and x > 0),
-            (self.margins + self.ranks, lambda x: sign(x) == 1),
-            (self.covariances, _is_covariance),
-        ]
-        return [
-            part
-            for parts, test in tests
-            for part in parts
-            if (value := exact_at(part, point)) is None or not test(value)
-        ]
-
-
-def _is_covariance(matrix: sp.MatrixBase) -> bool:
-    minors = (matrix[:k, :k].det() for k in range(1, matrix.rows + 1))
-    return matrix == matrix.T and all(sign(minor) == 1 for minor in minors)
-
-
-def realised(expression: sp.Basic) -> sp.Basic:
-    """Each random matrix as a symbol for any one of its values."""
-    symbols = {
-        x: (Symmetric if isinstance(x, Wishart) else sp.MatrixSymbol)(x.name, *x.shape)
-        for x in expression.atoms(RandomMatrix)
-    }
-    if not symbols:
+    def shifted(self, expression: sp.Expr) -> sp.Expr:
+        """With each df written as its bound plus a positive amount, so that signs show."""
+        # The shortest go first, since a shift of n in n - p would undo what n > 0 says.
+        margins = sorted(self.margins, key=lambda x: (-len(x.free_symbols), str(x)))
+        while margins:
+            margin = sp.expand(margins.pop())
+            if margin.is_positive:
+                continue
+            for symbol in sorted(margin.free_symbols, key=str):
+                slope = margin.diff(symbol)
+                if slope.is_Rational and slope > 0:
+                    shift = {symbol: sp.expand(symbol + (sp.Dummy(positive=True) - margin) / slope)}
+                    expression = expression.xreplace(shift)
+                    margins = [x.xreplace(shift) for x in margins]
+                    break
         return expression
-    names = [x.name for x in expression.atoms(sp.MatrixSymbol)]
-    if repeated := sorted(x.name for x in symbols if names.count(x.name) > 1):
-        raise ValueError(f"two different matrices are both named {repeated[0]}")
-    plain = expression.xreplace(symbols)
-    return plain.replace(lambda x: isinstance(x, sp.MatPow), lambda x: x.base**x.exp)
+
+
+def _distinct(parts: Iterable[sp.Basic]) -> tuple:
+    """In an order that does not depend on how they were found, so that equal domains compare so."""
+    unique = set(map(sp.sympify, parts))
+    return tuple(sorted(unique, key=sp.default_sort_key) if len(unique) > 1 else unique)
+
+
+def _is_spherical(law: sp.MatrixExpr) -> bool:
+    factor, matrix = Covariance.of(law)
+    return isinstance(matrix, sp.Identity) and bool(factor.is_positive)

@@ -2,11 +2,10 @@
 
 SymPy works an entry out as soon as it is asked for: it inverts by cofactors, sums over the inner
 indices, and reads the index -1 as a position before the first in an identity or a slice. What is
-lost there cannot be recovered, and products and sums are SymPy's own classes, so `index_whole`
-wraps their indexing. Expressions with no random matrix are indexed as before.
+lost there cannot be recovered, so these entries are kept whole.
 """
 
-from functools import wraps
+from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
@@ -25,37 +24,31 @@ def position(index: Any, size: Any) -> sp.Expr:
     return index + size if index.is_negative else index
 
 
-def index_whole(random: type) -> None:
-    """From now on, keep whole the entries of expressions that hold a matrix of this class."""
-    plain = sp.MatrixExpr.__getitem__
+def whole_entry(matrix: sp.MatrixExpr, key: Any, random: type, plain: Callable) -> sp.Expr:
+    """`matrix[key]`, where `random` is the class of the laws and `plain` is SymPy's indexing."""
+    if isinstance(key, slice):
+        key = key, slice(None)
+    elif not isinstance(key, tuple) and matrix.cols.is_Integer:
+        key = (key, 0) if matrix.cols == 1 else tuple(divmod(key, matrix.cols))
+    if not isinstance(key, tuple) or len(key) != 2:
+        return plain(matrix, key)
+    if any(isinstance(part, slice) for part in key):
+        return _slice(matrix, *key)
+    i, j = map(position, key, matrix.shape)
+    if isinstance(matrix, sp.MatAdd):
+        return sp.Add(*(term[i, j] for term in matrix.args))
+    if isinstance(matrix, sp.HadamardProduct):
+        return sp.Mul(*(factor[i, j] for factor in matrix.args))
+    if isinstance(matrix, sp.Transpose):
+        return matrix.arg[j, i]
+    return MatrixElement(matrix, i, j) if _is_word(matrix, random) else plain(matrix, (i, j))
 
-    def is_word(matrix: sp.Basic) -> bool:
-        if isinstance(matrix, random | sp.MatrixBase) or not matrix.has(random):
-            return True
-        return isinstance(matrix, _WORDS) and all(is_word(x) for x in matrix.args if x.is_Matrix)
 
-    @wraps(plain)
-    def getitem(matrix: sp.MatrixExpr, key: Any) -> sp.Expr:
-        if not matrix.has(random):
-            return plain(matrix, key)
-        if isinstance(key, slice):
-            key = key, slice(None)
-        elif not isinstance(key, tuple) and matrix.cols.is_Integer:
-            key = (key, 0) if matrix.cols == 1 else tuple(divmod(key, matrix.cols))
-        if not isinstance(key, tuple) or len(key) != 2:
-            return plain(matrix, key)
-        if any(isinstance(part, slice) for part in key):
-            return _slice(matrix, *key)
-        i, j = map(position, key, matrix.shape)
-        if isinstance(matrix, sp.MatAdd):
-            return sp.Add(*(term[i, j] for term in matrix.args))
-        if isinstance(matrix, sp.HadamardProduct):
-            return sp.Mul(*(factor[i, j] for factor in matrix.args))
-        if isinstance(matrix, sp.Transpose):
-            return matrix.arg[j, i]
-        return MatrixElement(matrix, i, j) if is_word(matrix) else plain(matrix, (i, j))
-
-    sp.MatrixExpr.__getitem__ = getitem
+def _is_word(matrix: sp.Basic, random: type) -> bool:
+    if isinstance(matrix, random | sp.MatrixBase) or not matrix.has(random):
+        return True
+    parts = (x for x in matrix.args if x.is_Matrix)
+    return isinstance(matrix, _WORDS) and all(_is_word(x, random) for x in parts)
 
 
 def _slice(matrix: sp.MatrixExpr, rows: Any, columns: Any) -> sp.MatrixExpr:

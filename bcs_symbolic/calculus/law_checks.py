@@ -11,7 +11,7 @@ from sympy.core.assumptions import check_assumptions
 from .canonical import difference
 
 # A computed float is trusted in all but its last four bits.
-_ROUNDINGS = 16
+ROUNDINGS = 16
 # The minors of a larger symbolic matrix cost more than the moments do.
 _ALL_MINORS = 4
 
@@ -134,8 +134,9 @@ def _is_negative(matrix: sp.MatrixExpr, definite: bool) -> bool:
     )
 
 
-def _epsilon(matrix: sp.MatrixBase) -> float:
-    return 2.0 ** (1 - min([53, *(x._prec for x in matrix.atoms(sp.Float))]))
+def epsilon(value: sp.Basic) -> float:
+    """The relative spacing of its coarsest float, and at least that of a double."""
+    return 2.0 ** (1 - min([53, *(x._prec for x in value.atoms(sp.Float))]))
 
 
 def _symmetric(name: str, matrix: sp.MatrixBase) -> sp.MatrixBase:
@@ -144,7 +145,7 @@ def _symmetric(name: str, matrix: sp.MatrixBase) -> sp.MatrixBase:
         raise ValueError(f"{name} must be real")
     if matrix == matrix.T:
         return matrix
-    rows, tolerance = matrix.tolist(), _epsilon(matrix) ** 0.5 if matrix.has(sp.Float) else 0
+    rows, tolerance = matrix.tolist(), epsilon(matrix) ** 0.5 if matrix.has(sp.Float) else 0
     for i, j in combinations(range(matrix.rows), 2):
         gap = sp.expand(rows[i][j] - rows[j][i])
         if gap == 0:
@@ -204,5 +205,5 @@ def _floats_may_be_positive(matrix: sp.MatrixBase, definite: bool) -> bool:
         return False
     spread[spread == 0] = 1
     least = np.linalg.eigvalsh(values / spread / spread[:, None])[0]
-    rounding = _ROUNDINGS * _epsilon(matrix) * matrix.rows
+    rounding = ROUNDINGS * epsilon(matrix) * matrix.rows
     return bool(least > rounding if definite else least >= -rounding)

@@ -2,14 +2,28 @@
 
 import sys
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.core.symbol import Str
 
-from .entries import index_whole
+from .hooks import index_whole
 from .inputs import as_expression
 from .law_checks import check_finite, checked_covariance, checked_df
+
+
+class Covariance(NamedTuple):
+    """A scale or covariance, split so that Sigma / n still cancels against Sigma^-1."""
+
+    factor: sp.Expr
+    matrix: sp.MatrixExpr
+
+    @classmethod
+    def of(cls, matrix: sp.MatrixExpr) -> "Covariance":
+        if isinstance(matrix, sp.MatMul):
+            factor, matrices = matrix.as_coeff_matrices()
+            return cls(factor, matrices[0] if len(matrices) == 1 else sp.MatMul(*matrices))
+        return cls(sp.S.One, matrix)
 
 
 class RandomMatrix(sp.MatrixSymbol):
@@ -23,6 +37,11 @@ class RandomMatrix(sp.MatrixSymbol):
 
     @classmethod
     def _checked(cls, *args: Any) -> tuple:
+        raise NotImplementedError
+
+    @property
+    def covariances(self) -> list[sp.MatrixExpr]:
+        """The parameters that are symmetric and positive."""
         raise NotImplementedError
 
     @property
@@ -65,6 +84,10 @@ class Wishart(RandomMatrix):
     @property
     def scale(self) -> sp.MatrixExpr:
         return self.args[4]
+
+    @property
+    def covariances(self) -> list[sp.MatrixExpr]:
+        return [self.scale]
 
     def _eval_transpose(self) -> sp.MatrixExpr:
         return self
@@ -125,10 +148,14 @@ class Normal(RandomMatrix):
     def column_cov(self) -> sp.MatrixExpr:
         return self.args[5]
 
+    @property
+    def covariances(self) -> list[sp.MatrixExpr]:
+        return [self.cov, self.column_cov]
+
 
 def _matrix(name: str, value: Any) -> sp.MatrixExpr:
     if isinstance(value, sp.MatrixExpr):
-        return value
+        return as_expression(value)
     np = sys.modules.get("numpy")  # without it there are no arrays, and it is slow to import
     if np and isinstance(value, np.ndarray):
         # Entry by entry, so that single precision is still known as such.

@@ -8,6 +8,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from .canonical import Builder, power
+from .inputs import Qualified
 
 
 class Ratio:
@@ -108,17 +109,19 @@ class Field:
             self._known[expression] = value
         return self._known[expression]
 
-    def rationalise(self, ratio: Ratio) -> Ratio:
-        """The same function with no square root squared, and none in the denominator."""
+    def reduce_roots(self, ratio: Ratio) -> Ratio:
+        """The same function with no square root squared, and none as a factor of the denominator.
+
+        A sum that holds a root stays there, since its conjugate may be zero.
+        """
         # An outer root goes first, because its square may hold inner ones.
         for root in sorted(filter(_is_root, self.generators), key=sp.count_ops, reverse=True):
             variable, square = self.read(root), self.read(root.base)
             a, b = self._even_and_odd(ratio.numerator, variable, square)
             c, d = self._even_and_odd(ratio.denominator, variable, square)
-            if d.numerator != 0:
-                minus = d * self.constant(-1)
-                a, b, c = a * c + b * minus * square, a * minus + b * c, c * c + d * minus * square
-            ratio = ((a + b * variable) * c**-1).reduced()
+            if c.numerator == 0:
+                a, b, c, d = b * square, a, d * square, c
+            ratio = ((a + b * variable) * (c + d * variable) ** -1).reduced()
         return ratio
 
     def _even_and_odd(self, polynomial: fmpq_mpoly, root: Ratio, square: Ratio) -> list[Ratio]:
@@ -179,8 +182,9 @@ def number(value: fmpq, bits: int = 0) -> sp.Number:
 @lru_cache(maxsize=4096)
 def normal_form(expression: sp.Expr) -> sp.Expr:
     """A rational function of its atoms and their square roots, in lowest terms and factored."""
+    expression = expression.value if isinstance(expression, Qualified) else expression
     field = Field(atoms_of(expression))
-    return field.write(field.rationalise(field.read(expression)))
+    return field.write(field.reduce_roots(field.read(expression)))
 
 
 def expanded_terms(expression: sp.Expr) -> list[sp.Expr]:
@@ -195,6 +199,7 @@ def expanded_terms(expression: sp.Expr) -> list[sp.Expr]:
 
 def matrix_form(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
     """A matrix expression multiplied out, with each product's coefficient in normal form."""
+    matrix = matrix.value if isinstance(matrix, Qualified) else matrix
     factors: dict[sp.MatrixExpr, sp.Expr] = {}
     for term in sp.Add.make_args(matrix.doit().expand().doit()):
         factor, word = term.as_coeff_mmul()

@@ -3,14 +3,16 @@
 The modules for series are imported only when one is asked for.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import sympy as sp
 
+from .domain import Domain
 from .exact import moments
-from .inputs import as_expression, refuse_namesakes
+from .inputs import as_expression, as_sympy
+from .laws import RandomMatrix
+from .results import Parts, parts_of, qualified
 
 Growing: TypeAlias = sp.Symbol | Iterable[sp.Symbol] | None
 
@@ -23,16 +25,23 @@ def expectation(expression: Any, *, growing: Growing = None, order: Any = None) 
     scalar may be any smooth function of such polynomials, and the result is its series, as in
     `expand_in`. Anything else raises ValueError, as does a moment that cannot exist.
     """
-    expression = as_expression(expression)
+    given, expression = as_sympy(expression), as_expression(expression)
+    is_constant = not expression.has(RandomMatrix)
     if growing is None and order is None:
-        return moments.expectation(expression)
-    from .series.asymptotics import expand_in
+        moment = moments.mean(expression)
+        if is_constant and given != expression and moment.value.is_Matrix == given.is_Matrix:
+            return qualified(parts_of(given)._replace(value=moment.value))
+        return _exact(moment, [expression])
+    from .series.constants import expand_in
 
     symbols = _checked(growing, order)
-    if isinstance(expression, sp.MatrixBase):
-        return expression.applyfunc(lambda x: expectation(x, growing=symbols, order=order))
-    if expression.is_Matrix and expression.shape != (1, 1):
-        return expand_in(moments.expectation(expression), growing=symbols, order=order)
+    if isinstance(expression, sp.MatrixBase) and not is_constant:
+        from .series.cumulants import entrywise
+
+        means = [cumulant(x, growing=symbols, order=order) for x in expression]
+        return entrywise(expression.shape, means)
+    if is_constant or (expression.is_Matrix and expression.shape != (1, 1)):
+        return expand_in(expectation(given), growing=symbols, order=order)
     return cumulant(expression, growing=symbols, order=order)
 
 
@@ -41,34 +50,27 @@ def cumulant(*expressions: Any, growing: Growing = None, order: Any = None) -> s
 
     `growing` and `order` are as in `expectation`.
     """
-    if (growing is None and order is None) or not expressions:
-        return moments.cumulant(*expressions)
-    from .series.regime import Regime
-    from .series.smooth import Expansion
-    from .series.tidy import Tidier
+    parts = [as_expression(x) for x in expressions]
+    if (growing is None and order is None) or not parts:
+        return _exact(moments.joint_cumulant(*parts), parts)
+    from .series.cumulants import cumulant_series
 
-    symbols, counts = _checked(growing, order), Counter(map(as_expression, expressions))
-    refuse_namesakes(*counts, *symbols)
-    regime = Regime(tuple(symbols))
-    series = Expansion(list(counts), regime).cumulant(tuple(counts.values()), sp.S(order))
-    return Tidier(counts, regime).series(series)
+    return cumulant_series(parts, _checked(growing, order), sp.S(order))
 
 
 def covariance(left: Any, right: Any, *, growing: Growing = None, order: Any = None) -> sp.Expr:
     """The covariance of two scalars, or the covariance matrix of two column vectors."""
     left, right = as_expression(left), as_expression(right)
-    if growing is None and order is None:
-        return moments.covariance(left, right)
-    from .series.asymptotics import expand_in
-
-    symbols = _checked(growing, order)
     if not all(x.is_Matrix and x.cols == 1 and x.rows != 1 for x in (left, right)):
-        return cumulant(left, right, growing=symbols, order=order)
-    if isinstance(left, sp.MatrixBase) and isinstance(right, sp.MatrixBase):
-        return sp.ImmutableMatrix(
-            [[cumulant(a, b, growing=symbols, order=order) for b in right] for a in left]
-        )
-    return expand_in(moments.covariance(left, right), growing=symbols, order=order)
+        return cumulant(left, right, growing=growing, order=order)
+    if growing is not None and all(isinstance(x, sp.MatrixBase) for x in (left, right)):
+        from .series.cumulants import entrywise
+
+        symbols = _checked(growing, order)
+        entries = [cumulant(a, b, growing=symbols, order=order) for a in left for b in right]
+        return entrywise((left.rows, right.rows), entries)
+    centred = (left - moments.expectation(left)) * right.T
+    return expectation(centred, growing=growing, order=order)
 
 
 def variance(expression: Any, *, growing: Growing = None, order: Any = None) -> sp.Expr:
@@ -76,8 +78,22 @@ def variance(expression: Any, *, growing: Growing = None, order: Any = None) -> 
     return covariance(expression, expression, growing=growing, order=order)
 
 
+def existence_condition(*expressions: Any) -> sp.Basic:
+    """When the expectation of one expression, or the joint cumulant of several, exists.
+
+    k factors W^-1 are integrable when df > dim + 2k - 1.
+    """
+    return moments.existence_condition(*map(as_expression, expressions))
+
+
+def _exact(moment: moments.Moment, expressions: list[sp.Basic]) -> sp.Expr:
+    if not any(x.has(RandomMatrix) for x in expressions):
+        return moment.value
+    return qualified(Parts(moment.value, domain=Domain.of(expressions, moment.margins)))
+
+
 def _checked(growing: Growing, order: Any) -> list[sp.Symbol]:
-    from .series.asymptotics import checked_regime
+    from .series.constants import checked_regime
 
     if growing is None or order is None:
         raise ValueError("give both growing and order for a series, or neither for the exact value")

@@ -12,8 +12,9 @@ def show(name: str | None, values: tuple[str, ...], as_latex: bool) -> None:
 
     For example `show moments u=1 n1=n2`, or `show C1 k=3 i=1 --latex`.
     """
-    from bcs_symbolic.codegen.typeset import latex, text
+    from bcs_symbolic.codegen.typeset import text
     from bcs_symbolic.theory import catalogue
+    from bcs_symbolic.theory.results import latex_value
 
     if name is None:
         for chapter in catalogue.CHAPTERS.values():
@@ -32,5 +33,5 @@ def show(name: str | None, values: tuple[str, ...], as_latex: bool) -> None:
         if x is first:
             click.echo(f"{'%' if as_latex else '#'} where")
         click.echo(
-            f"{x.latex_name} = {latex(x.value)}" if as_latex else f"{x.name} = {text(x.value)}"
+            f"{x.latex_name} = {latex_value(x)}" if as_latex else f"{x.name} = {text(x.value)}"
         )

@@ -8,6 +8,9 @@ from typing import Any
 import sympy as sp
 from sympy.core.symbol import Str
 
+from bcs_symbolic.calculus.results import parts_of
+
+from .guards import conditions, guard
 from .lowering import Lowering, needed
 from .printer import Call
 from .python import Function, Kernel, Parameter, Table, standalone
@@ -49,7 +52,22 @@ def evaluator(expression: Any, arguments: Iterable | None = None) -> Evaluator:
     scalars: list[sp.Basic] = []
     matrices: list[sp.Basic] = []
     layout = _layout(expression, scalars, matrices)
-    found = slots([*scalars, *matrices], arguments)
+    given = [parts_of(x) for x in [*scalars, *matrices]]
+    found = slots([x.value for x in given], arguments)
+    names = {str(getattr(node, "name", node)) for slot in found for node in slot.nodes}
+    needs = [conditions(x.domain, names | {slot.name for slot in found}) for x in given]
+    # A condition may hold an argument that its formula does not.
+    tests = [test for x in needs for test in x.values()]
+    if tests:
+        listed = [slot.name if not slot.nodes else slot.nodes[0] for slot in found if slot.listed]
+        found = slots([*(x.value for x in given), *tests], listed)
+    values = [
+        x.value * guard(own.values()) if own else x.value
+        for x, own in zip(given, needs, strict=True)
+    ]
+    scalars, matrices = values[: len(scalars)], values[len(scalars) :]
+    if matrices and tests:
+        scalars.append(guard(tests))  # only scalars are searched for NaN
     rank = sp.Symbol("_rank")
     lower = Lowering(
         {node: slot.symbol for slot in found for node in slot.nodes},
@@ -74,6 +92,8 @@ def evaluator(expression: Any, arguments: Iterable | None = None) -> Evaluator:
     ]
     entries: dict[str, Any] = {"arguments": [repr(slot.check()) for slot in found]}
     entries |= {"formula": "_formula"} | ({} if single else {"arrange": f"lambda x, y: {layout}"})
+    if tests:
+        entries["needs"] = repr(" and ".join(dict.fromkeys(words for x in needs for words in x)))
     runtime, constructor = "formulas", "Formula"
     if (
         lower.steps.keys() - steps.keys()

@@ -4,18 +4,22 @@ Matrix algebra, entries and sums become calls of `runtime.matrices`. No step hol
 nothing that SymPy does to a step afterwards walks the whole tree.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 
 import sympy as sp
 from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from bcs_symbolic.calculus.inputs import distinct_nodes
+
+from .guards import IsCovariance
 from .printer import Call, Quotient
 
 _DIRECT = {
     sp.Trace: "trace",
     sp.Determinant: "determinant",
+    IsCovariance: "is_covariance",
     sp.Transpose: "transposed",
     sp.Adjoint: "transposed",
     sp.Identity: "identity",
@@ -27,23 +31,6 @@ _DIRECT = {
 _JUMPS = sp.floor, sp.ceiling, sp.sign, sp.Mod, sp.Rel
 _PIECE = 64
 Bound = tuple[tuple[sp.Symbol, sp.Symbol], ...]  # the indices of the enclosing sums, as steps
-
-
-def parts(roots: Iterable[sp.Basic], whole: Callable[[sp.Basic], bool]) -> Iterator[sp.Basic]:
-    """Each distinct node once, after its arguments. Those that are `whole` are not opened.
-
-    Nodes are told apart by identity, since comparing two equal ones walks their whole trees.
-    """
-    seen: set[int] = set()
-    stack = [(root, False) for root in roots][::-1]
-    while stack:
-        node, opened = stack.pop()
-        if opened:
-            yield node
-        elif id(node) not in seen:
-            seen.add(id(node))
-            stack.append((node, True))
-            stack += [] if whole(node) else [(arg, False) for arg in reversed(node.args)]
 
 
 class Lowering:
@@ -67,7 +54,7 @@ class Lowering:
             plain = node.is_Add or node.is_Mul or node.is_Pow or isinstance(node, sp.Function)
             return not plain or node in self._inputs or (id(node), ()) in self._done
 
-        for node in parts([root], whole):
+        for node in distinct_nodes([root], whole):
             self._lower(node, ())
         return self._lower(root, ())
 

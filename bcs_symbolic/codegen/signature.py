@@ -11,12 +11,11 @@ from math import ulp
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from bcs_symbolic.calculus.inputs import distinct_nodes
 from bcs_symbolic.calculus.laws import RandomMatrix
 from bcs_symbolic.notation import Symmetric, multiclass
 from bcs_symbolic.notation.two_level import E
 from bcs_symbolic.runtime.arguments import Argument
-
-from .lowering import parts
 
 _NAMED = sp.Symbol | sp.MatrixSymbol | sp.IndexedBase
 _UNKNOWN = E | AppliedUndef
@@ -82,13 +81,13 @@ def slots(results: Sequence[sp.Basic], arguments: Iterable | None) -> list[Slot]
     def is_leaf(node: sp.Basic) -> bool:
         return isinstance(node, _NAMED | _UNKNOWN) or node in opaque
 
-    nodes = list(parts(results, is_leaf))
+    nodes = list(distinct_nodes(results, is_leaf))
     leaves = list(dict.fromkeys(filter(is_leaf, _free(results, nodes))))
     arrays = [
         x for x in [*leaves, *(given or ())] if isinstance(x, sp.MatrixSymbol | sp.IndexedBase)
     ]
     sides = [sp.sympify(side) for x in arrays for side in x.shape or ()]
-    leaves += [x for x in parts(sides, is_leaf) if is_leaf(x) and x not in leaves]
+    leaves += [x for x in distinct_nodes(sides, is_leaf) if is_leaf(x) and x not in leaves]
     if given is None:
         given = sorted({_spelling(x) for x in leaves if not isinstance(x, RandomMatrix)})
 

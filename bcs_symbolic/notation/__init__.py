@@ -9,9 +9,10 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from .hooks import code, teach_matrices
 
-teach_matrices()
+def code(printer: Any, function: str, *arguments: sp.Basic) -> str:
+    """A call for `lambdify`, which imports the function from its module."""
+    return f"{printer._module_format(function)}({', '.join(map(printer._print, arguments))})"
 
 
 class Symmetric(sp.MatrixSymbol):

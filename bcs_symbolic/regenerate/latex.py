@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bcs_symbolic.codegen.typeset import document, equations, escaped
 from bcs_symbolic.theory.catalogue import CHAPTERS, specialised
-from bcs_symbolic.theory.results import Chapter
+from bcs_symbolic.theory.results import Chapter, latex_value
 
 
 def _body(chapter: Chapter) -> Iterator[str]:
@@ -12,7 +12,7 @@ def _body(chapter: Chapter) -> Iterator[str]:
         if result.typeset:
             yield rf"\subsection*{{{escaped(result.title)} \hfill {{\small\texttt{{{name}}}}}}}"
             yield escaped(result.meaning)
-            formulas = ((x.latex_name, x.value) for x in specialised(name, {}))
+            formulas = ((x.latex_name, latex_value(x)) for x in specialised(name, {}))
             yield from (rf"\formula{{{line}}}" for line in equations(formulas))
             if name == "theorem":
                 yield r"\newpage"

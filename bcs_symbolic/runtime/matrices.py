@@ -105,6 +105,15 @@ def _require_symmetry(name: str, matrix: Floats) -> None:
     _refuse((np.abs(matrix - matrix.mT) > slack).any(axis=(-2, -1)), f"{name} must be symmetric")
 
 
+def _is_covariance(matrix: Floats) -> Floats:
+    """Judged on the correlations, and allowing for rounding in the last half of their digits."""
+    spread = np.sqrt(np.diagonal(matrix, axis1=-2, axis2=-1))
+    spread = np.where(spread == 0, 1, spread)
+    scaled = np.nan_to_num(matrix / spread[..., None] / spread[..., None, :], nan=-2)
+    symmetric = (np.abs(scaled - scaled.mT) <= 2**-26).all(axis=(-2, -1))
+    return 1.0 * (symmetric & (np.linalg.eigvalsh(scaled)[..., 0] >= -(2**-26)))
+
+
 def _sized(name: str, array: Floats, axis: Real, size: Real) -> Real:
     if array.shape[int(axis)] != _one_size(size):
         raise ValueError(f"{name} has shape {array.shape}, but axis {axis:g} must be {size:g} long")
@@ -157,12 +166,13 @@ class MatrixFormula:
         shapes: Mapping[str, tuple],
         symmetric: Sequence[str],
         arrange: Callable = lambda x, y: x[0],
+        needs: str = "",
     ) -> None:
         self.arguments, self.parts, self.scalars = arguments, parts, scalars
         self.shapes, self.symmetric, self.arrange = shapes, symmetric, arrange
         # The first operand carries the shape of the designs, and is NaN where one is missing.
         self.method = formula and Method(
-            lambda require, _, *values: values, formula, excuse=undefined
+            lambda require, _, *values: values, formula, excuse=undefined(needs)
         )
 
     def __call__(self, /, **given: Any) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from bcs_symbolic.calculus.inputs import as_expression
 from bcs_symbolic.calculus.laws import RandomMatrix
 from bcs_symbolic.runtime.functions import Floats
 from bcs_symbolic.simulate import Estimate, checks
@@ -73,8 +74,8 @@ def monte_carlo(
 
 def _expression(x: Any) -> sp.Basic:
     try:
-        x = sp.sympify(x, strict=True)
-    except sp.SympifyError:
+        x = as_expression(x)
+    except ValueError:
         pass
     else:
         if isinstance(x, sp.Expr | Boolean):

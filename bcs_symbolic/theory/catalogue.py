@@ -6,15 +6,14 @@ from itertools import product
 from typing import Any
 
 import sympy as sp
+from sympy.core.symbol import Str
 
-from bcs_symbolic.notation import multiclass, two_level
-from bcs_symbolic.notation.hooks import answer_by_name
 from bcs_symbolic.notation.multiclass import FREE
 from bcs_symbolic.notation.two_level import contrast_signal, m, n, u
 
 from .multiclass.coefficients import for_classes
 from .multiclass.results import CHAPTER as MULTICLASS
-from .results import Equation, Result, inlined
+from .results import Equation, Result, inlined, limited
 from .two_level.results import CHAPTER as TWO_LEVEL
 
 CHAPTERS = {"two_level": TWO_LEVEL, "multiclass": MULTICLASS}
@@ -37,21 +36,27 @@ def find(name: str) -> Result:
 def derived(name: str, **given: Any) -> dict[str, sp.Basic]:
     """A named result's formulas, such as `derived("moments", u=1)` or `derived("C1", k=3)`.
 
-    In `given`, and in `subs` on the formulas, any symbol stands for theirs of the same name. The
-    shorthands that `show` defines are written out.
+    `given` names the symbols to replace. The shorthands that `show` defines are written out. A
+    series knows its order, and a moment where it exists.
     """
-    formulas = {x.name: x.value for x in inlined(specialised(name, given), lambda value: True)}
-    declared = [x for model in (two_level, multiclass) for x in vars(model).values()]
-    theirs = sp.Tuple(*(x for x in given.values() if isinstance(x, sp.Basic))).free_symbols
-    symbols = sp.Tuple(*formulas.values()).free_symbols - theirs
-    answer_by_name(symbols, (x for x in declared if isinstance(x, sp.Basic)))
-    return formulas
+    equations, point = _specialised(name, given)
+    source = [Str(name.lower()), *sorted(_whole(find(name).equations()).free_symbols, key=str)]
+    return {x.name: limited(x, source, point) for x in inlined(equations, lambda value: True)}
 
 
 def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
     """`k` writes out the sums over classes, and `u = 1` also removes the contrast signal."""
+    return _specialised(name, given)[0]
+
+
+def _whole(equations: list[Equation]) -> sp.Tuple:
+    return sp.Tuple(*(equation.value for equation in equations))
+
+
+def _specialised(name: str, given: Mapping[str, Any]) -> tuple[list[Equation], dict]:
+    """The equations, and the values that were put in."""
     equations = find(name).equations()
-    whole = sp.Tuple(*(equation.value for equation in equations))
+    whole = _whole(equations)
     symbols = {x.name: x for x in whole.free_symbols if isinstance(x, sp.Symbol)}
     for taken in [*whole.atoms(sp.IndexedBase), *(x.defines for x in equations if x.defines)]:
         symbols.pop(taken.name, None)
@@ -83,7 +88,7 @@ def specialised(name: str, given: Mapping[str, Any]) -> list[Equation]:
     equations = inlined(equations, lambda x: x.is_number or (x.is_Symbol or (-x).is_Symbol))
     if any(equation.value.has(sp.zoo, sp.nan) for equation in equations):
         raise ValueError(f"{name} divides by zero at these values")
-    return equations
+    return equations, point
 
 
 def _entries(equation: Equation, k: int, point: Mapping[sp.Symbol, sp.Expr]) -> Iterator[Equation]:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, Wishart, covariance, expectation
+from bcs_symbolic.calculus import Normal, Wishart
+from bcs_symbolic.calculus.exact.moments import covariance, expectation
 from bcs_symbolic.notation.two_level import m, r
 
 df = sp.Symbol("df", positive=True)

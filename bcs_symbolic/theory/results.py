@@ -5,8 +5,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.core.symbol import Str
 
+from bcs_symbolic.calculus.domain import Domain
+from bcs_symbolic.calculus.results import Parts, qualified
+from bcs_symbolic.calculus.series.constants import in_the_limit
+from bcs_symbolic.calculus.series.reading import big_o
+from bcs_symbolic.calculus.series.regime import Regime
+from bcs_symbolic.calculus.series.remainder import Remainder
 from bcs_symbolic.codegen.typeset import latex
+
+
+class Accuracy(NamedTuple):
+    """A formula is its quantity through `order`, in whole powers, as these symbols grow."""
+
+    growing: tuple[sp.Basic, ...]
+    order: int
 
 
 class Equation(NamedTuple):
@@ -15,10 +29,30 @@ class Equation(NamedTuple):
     value: sp.Basic
     exists: sp.Basic = sp.true
     defines: sp.Symbol | None = None  # a shorthand that the equations before it may use
+    accuracy: Accuracy | None = None  # None if it is exact
+
+
+def latex_value(equation: Equation) -> str:
+    """With its remainder, if it is a series."""
+    if not equation.accuracy:
+        return latex(equation.value)
+    return f"{latex(equation.value)} + {big_o('n', equation.accuracy.order + 1)}"
 
 
 def definition(symbol: sp.Symbol, value: sp.Basic) -> Equation:
     return Equation(symbol.name, latex(symbol), value, defines=symbol)
+
+
+def limited(equation: Equation, source: Sequence[sp.Basic], point: Mapping) -> sp.Basic:
+    """Its value as a result that knows its limits, once `point` is put into its `source`."""
+    domain = Domain(margins=tuple(x.gts - x.lts for x in equation.exists.atoms(sp.Rel)))
+    error = sp.S.Zero
+    if equation.accuracy:
+        regime, order = Regime(equation.accuracy.growing), equation.accuracy.order
+        scales = in_the_limit(domain, regime).margins
+        error = Remainder.of([Str(equation.name), *source], regime, order, order + 1, scales)
+    domain = domain.rewritten(lambda x: x.xreplace(point))
+    return qualified(Parts(equation.value, error.xreplace(point), domain))
 
 
 def inlined(equations: Sequence[Equation], chosen: Callable[[sp.Basic], bool]) -> list[Equation]:

@@ -3,16 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import MAX_PREC, Context, Decimal
+from functools import reduce
+from operator import add
 from typing import Any
 
 import sympy as sp
 
 from bcs_symbolic.calculus.balls import approximate, substituted
 from bcs_symbolic.calculus.domain import Domain
+from bcs_symbolic.calculus.inputs import results_in
+from bcs_symbolic.calculus.laws import RandomMatrix
+from bcs_symbolic.calculus.results import Parts, parts_of
 from bcs_symbolic.papers.claim import Claim, Kind
 from bcs_symbolic.simulate import Estimate
 
-from .compare import Outcome, Verdict, compare
+from .compare import Outcome, Verdict, compare, realised
 from .counter_examples import CounterExample
 
 
@@ -22,7 +27,8 @@ class Finding:
 
     `residual`, `order` and `counter_example` are those of the first part that fails. `inherited`
     says that the claim follows from its premises, so that the fault lies in one of them.
-    Only a refuted claim has a `kind`.
+    Only a refuted claim has a `kind`. Where a series falls short of the claim, `reason` says how,
+    and `order_needed` is the order to which it has to be derived.
     """
 
     claim: Claim
@@ -35,13 +41,9 @@ class Finding:
     @property
     def verdict(self) -> Verdict:
         verdicts = {outcome.verdict for outcome in self.outcomes.values()}
-        return (
-            "refuted"
-            if "refuted" in verdicts
-            else "undecided"
-            if "undecided" in verdicts
-            else "holds"
-        )
+        if "refuted" in verdicts:
+            return "refuted"
+        return "undecided" if "undecided" in verdicts else "holds"
 
     @property
     def failures(self) -> dict[str, Outcome]:
@@ -66,6 +68,15 @@ class Finding:
         return self._first.order
 
     @property
+    def reason(self) -> str:
+        return self._first.reason
+
+    @property
+    def order_needed(self) -> sp.Rational | None:
+        orders = [x.order_needed for x in self.failures.values() if x.order_needed is not None]
+        return max(orders, default=None)
+
+    @property
     def counter_example(self) -> CounterExample | None:
         return self._first.counter_example
 
@@ -86,7 +97,8 @@ def check(
     Parameters
     ----------
     derived
-        A SymPy expression, a simulated `Estimate`, or a mapping with the claim's labels.
+        A result of the calculus, a SymPy expression, a simulated `Estimate`, or a mapping with
+        the claim's labels. A series decides a claim only in its own regime, and to its own order.
     granted
         The value that follows if the claim's premises are taken as printed.
     reading
@@ -101,12 +113,22 @@ def check(
             return substituted(value, case) if case else value
 
         def decide(printed: Any, truth: Any) -> Outcome:
-            domain, sides = Domain.of(printed, truth), (read(printed), read(truth))
-            if reading and domain.complete and reading(truth) != truth:
-                # The conditions are in symbols that the reading may have replaced.
-                domain = replace(domain, complete=False)
-            domain = domain.rewritten(lambda x: substituted(x, case))
-            return compare(claim, *sides, domain, refuting=refuting)
+            left, right = (
+                parts_of(x) if isinstance(x, sp.Basic) else Parts(x) for x in (printed, truth)
+            )
+            domain = _domain(left, right)
+            # The conditions are in symbols that the reading may have replaced.
+            is_known = (
+                isinstance(truth, sp.Basic) and bool(results_in(truth)) and right.domain.complete
+            )
+            complete = is_known and not (reading and reading(right.value) != right.value)
+            domain = replace(domain.rewritten(lambda x: substituted(x, case)), complete=complete)
+            errors = [
+                sign * read(x.error) for sign, x in [(1, left), (-1, right)] if not x.is_exact
+            ]
+            error = reduce(add, errors) if errors else sp.S.Zero
+            sides = read(left.value), read(right.value)
+            return compare(claim, *sides, domain, error=error, refuting=refuting)
 
         printed, truths = parts(claim.printed), parts(truth)
         if not printed or printed.keys() != truths.keys():
@@ -130,6 +152,16 @@ def check(
         inherited=granted is not None and holds(claim, granted),
         kind="remark" if claim.source == "ours" else claim.kind,
     )
+
+
+def _domain(printed: Parts, derived: Parts) -> Domain:
+    """What the two results ask, and what the laws ask of any matrix that is still random."""
+    domain = printed.domain & derived.domain
+    sides = [x.value for x in (printed, derived) if isinstance(x.value, sp.Basic)]
+    if random := [x for x in sides if x.has(RandomMatrix)]:
+        matrices = tuple(realised(sp.Tuple(*random)).atoms(sp.MatrixSymbol))
+        domain &= Domain.of(random) & Domain(general=matrices)
+    return domain
 
 
 def _correct_form(claim: Claim, derived: Any) -> Any:

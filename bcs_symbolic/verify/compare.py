@@ -10,18 +10,23 @@ import sympy as sp
 from scipy.special import ndtr, stdtrit
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bcs_symbolic.calculus import expectation
 from bcs_symbolic.calculus.balls import approximate, exact_at, sign, substituted
-from bcs_symbolic.calculus.domain import Domain, realised
+from bcs_symbolic.calculus.domain import Domain
+from bcs_symbolic.calculus.exact.moments import expectation
 from bcs_symbolic.calculus.inputs import as_expression, refuse_namesakes
-from bcs_symbolic.calculus.laws import RandomMatrix
+from bcs_symbolic.calculus.laws import RandomMatrix, Wishart
 from bcs_symbolic.calculus.rational import atoms_of, matrix_form, normal_form
+from bcs_symbolic.calculus.results import Parts
 from bcs_symbolic.calculus.series.asymptotics import series_terms
-from bcs_symbolic.notation import Phi, phi
+from bcs_symbolic.calculus.series.homogeneous import Graded, homogeneous_parts
+from bcs_symbolic.calculus.series.regime import Regime
+from bcs_symbolic.calculus.zeros import reflected, vanishes
+from bcs_symbolic.notation import Phi, Symmetric, phi
 from bcs_symbolic.papers.claim import Claim
 from bcs_symbolic.simulate import Estimate
 
 from .counter_examples import SIGNS, CounterExample, Search
+from .truncation import reach
 
 Verdict = Literal["holds", "refuted", "undecided"]
 
@@ -42,12 +47,39 @@ class Outcome:
     residual: Any = None
     order: sp.Rational | None = None
     counter_example: CounterExample | None = None
+    reason: str = ""
+    order_needed: sp.Rational | None = None
 
 
 def compare(
-    claim: Claim, printed: Any, derived: Any, domain: Domain, *, refuting: bool = True
+    claim: Claim,
+    printed: Any,
+    derived: Any,
+    domain: Domain,
+    *,
+    error: sp.Expr = sp.S.Zero,
+    refuting: bool = True,
 ) -> Outcome:
-    """Without `refuting`, an equation that is not proved may be left undecided."""
+    """`error` is what any series on either side leaves out.
+
+    Without `refuting`, an equation that is not proved may be left undecided.
+    """
+    if Parts(printed, error).is_exact:
+        return _compare_formulas(claim, printed, derived, domain, refuting)
+    if isinstance(derived, Estimate):
+        return Outcome("undecided", SIMULATION, reason="a series gives no exact value")
+    refuse_namesakes(error, *claim.growing)
+    testable, reason, order_needed = reach(claim, error, domain)
+    if testable is not None and not (isinstance(printed, Decimal) and not claim.growing):
+        outcome = _compare_formulas(testable, printed, derived, domain, refuting)
+        if outcome.verdict == "refuted" or not reason:
+            return outcome
+    return Outcome("undecided", ORDER, reason=reason, order_needed=order_needed)
+
+
+def _compare_formulas(
+    claim: Claim, printed: Any, derived: Any, domain: Domain, refuting: bool
+) -> Outcome:
     if isinstance(printed, Decimal) and not printed.is_finite():
         raise ValueError(f"a printed figure must be finite, got {printed}")
     if isinstance(printed, sp.Basic) and printed.has(*claim.illegible):
@@ -153,13 +185,23 @@ def canonical(expression: sp.Basic) -> sp.Basic:
     expression = expression.xreplace({x: expectation(x) for x in forms if not x.has(RandomMatrix)})
     if expression.is_Matrix:
         return matrix_form(expression)
-    expression = expression.replace(lambda x: isinstance(x, Phi | phi), _reflected)
+    expression = expression.replace(lambda x: isinstance(x, Phi | phi), reflected)
     return normal_form(expression)
 
 
-def _reflected(call: sp.Function) -> sp.Expr:
-    x = normal_form(call.args[0])
-    return 1 - Phi(-x) if isinstance(call, Phi) and x.could_extract_minus_sign() else call.func(x)
+def realised(expression: sp.Basic) -> sp.Basic:
+    """Each random matrix as a symbol for any one of its values."""
+    symbols = {
+        x: (Symmetric if isinstance(x, Wishart) else sp.MatrixSymbol)(x.name, *x.shape)
+        for x in expression.atoms(RandomMatrix)
+    }
+    if not symbols:
+        return expression
+    names = [x.name for x in expression.atoms(sp.MatrixSymbol)]
+    if repeated := sorted(x.name for x in symbols if names.count(x.name) > 1):
+        raise ValueError(f"two different matrices are both named {repeated[0]}")
+    plain = expression.xreplace(symbols)
+    return plain.replace(lambda x: isinstance(x, sp.MatPow), lambda x: x.base**x.exp)
 
 
 def _is_zero(form: sp.Basic) -> bool:
@@ -196,7 +238,7 @@ def _inequality(claim: Claim, printed: sp.Expr, derived: sp.Expr, domain: Domain
         proved = found in SIGNS[claim.relation] and approximate(derived.doit()) is not None
     else:
         gap = _form(gap, domain)
-        proved = any(_has_sign(x, claim.relation) for x in (gap, _within(gap, domain)))
+        proved = any(_has_sign(x, claim.relation) for x in (gap, normal_form(domain.shifted(gap))))
     return Outcome(
         "holds" if proved else "undecided",
         EXACT if printed.free_symbols | derived.free_symbols else by_numbers,
@@ -208,35 +250,27 @@ def _has_sign(gap: sp.Expr, relation: str) -> bool:
     return bool(gap.is_nonnegative if "=" in relation else gap.is_positive)
 
 
-def _within(gap: sp.Expr, domain: Domain) -> sp.Expr:
-    """The gap with each df written as its bound plus a positive amount, so that signs show."""
-    margins = sorted(domain.margins, key=str)
-    while margins:
-        margin = sp.expand(margins.pop())
-        for symbol in sorted(margin.free_symbols, key=str):
-            slope = margin.diff(symbol)
-            if slope.is_Rational and slope > 0:
-                shift = {symbol: sp.expand(symbol + (sp.Dummy(positive=True) - margin) / slope)}
-                gap, margins = gap.xreplace(shift), [x.xreplace(shift) for x in margins]
-                break
-    return normal_form(gap)
-
-
 def _leading(residual: sp.Expr, growing: list[sp.Symbol], claim: Claim, domain: Domain) -> dict:
-    """The first terms of the residual that are larger than the claim allows."""
+    """The first term of the residual, if it is larger than the claim allows."""
     remainder = sp.S(claim.remainder)
     # Apart, the terms of a rational function need no common denominator, which may be huge.
     rational = all(atom.is_Symbol for atom in atoms_of(residual))
     pieces = sp.Add.make_args(residual) if rational else (residual,)
+    if not rational and (graded := homogeneous_parts(Regime(tuple(growing)).scaled(residual))):
+        return _first_nonzero({k: x for k, x in graded.items() if k < remainder}, domain)
     for depth in [*range(int(sp.ceiling(remainder)) - 1), remainder]:
-        series = [series_terms(x, growing, depth, below=depth == remainder) for x in pieces]
-        forms = {
-            order: _form(sp.Add(*(x.get(order, 0) for x in series)), domain)
-            for order in sorted({order for x in series for order in x})
-        }
-        if terms := {order: form for order, form in forms.items() if form != 0}:
+        series = [
+            series_terms(x, growing, depth, below=depth == remainder, domain=domain) for x in pieces
+        ]
+        totals = {k: sp.Add(*(x.get(k, 0) for x in series)) for k in set().union(*series)}
+        if terms := _first_nonzero(totals, domain):
             return terms
     return {}
+
+
+def _first_nonzero(terms: Graded, domain: Domain) -> Graded:
+    forms = ((order, _form(terms[order], domain)) for order in sorted(terms))
+    return next(({order: x} for order, x in forms if not vanishes(x, domain)), {})
 
 
 def _asymptotic(

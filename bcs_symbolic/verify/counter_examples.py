@@ -11,7 +11,7 @@ from bcs_symbolic.calculus.balls import Point, approximate, entries, exact_at, s
 from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.papers.claim import Claim
 
-from .points import given, points
+from .points import broken, given, points
 from .poles import Poles, poles_of
 
 # The signs of derived less printed under which each relation is true.
@@ -56,10 +56,10 @@ class Search:
             faults: list[set[sp.Basic]] = []
             valid = False
             for point in points(self.both, example, self.domain):
-                broken = self.domain.broken(point)
-                broken += [x.form for x in self.poles if x.side(point) != 1]
-                if broken:
-                    faults.append(sp.Tuple(*broken).free_symbols & example.keys())
+                failed = broken(self.domain, point)
+                failed += [x.form for x in self.poles if x.side(point) != 1]
+                if failed:
+                    faults.append(sp.Tuple(*failed).free_symbols & example.keys())
                 else:
                     valid = True
                     yield point
@@ -99,7 +99,7 @@ class Search:
         return _sign_at(self.derived, next(likely, {})) == -1
 
     def _points(self, example: Point) -> Iterator[Point]:
-        return (x for x in points(self.both, example, self.domain) if not self.domain.broken(x))
+        return (x for x in points(self.both, example, self.domain) if not broken(self.domain, x))
 
     def _is_in_doubt(self) -> bool:
         """Whether an inequality survives on another side of the poles that could be the valid one.

@@ -1,6 +1,6 @@
 """The points at which to look for a counter-example."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from random import Random
 from typing import Any
@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.core.assumptions import check_assumptions
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from bcs_symbolic.calculus.balls import Point, exact_at
+from bcs_symbolic.calculus.balls import Point, exact_at, sign
 from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.notation import Symmetric
 
@@ -73,6 +73,26 @@ def points(expression: sp.Basic, example: Point, domain: Domain) -> Iterator[Poi
             return
 
 
+def broken(domain: Domain, point: Point) -> list[sp.Basic]:
+    """The conditions that are not seen to hold at a point."""
+    tests: list[tuple[Iterable[sp.Basic], Callable[[sp.Basic], bool]]] = [
+        (domain.sizes, lambda x: x.is_Integer and x > 0),
+        (domain.margins + domain.ranks, lambda x: sign(x) == 1),
+        (domain.covariances, _is_covariance),
+    ]
+    return [
+        part
+        for parts, test in tests
+        for part in parts
+        if (value := exact_at(part, point)) is None or not test(value)
+    ]
+
+
+def _is_covariance(matrix: sp.MatrixBase) -> bool:
+    minors = (matrix[:k, :k].det() for k in range(1, matrix.rows + 1))
+    return matrix == matrix.T and all(sign(minor) == 1 for minor in minors)
+
+
 def _unknown(expression: sp.Basic) -> list[sp.Basic]:
     """Indices first, since they decide which entries of an array are needed."""
     entries = {x for x in expression.atoms(sp.Indexed) if x in expression.free_symbols}
@@ -85,10 +105,7 @@ class _Draw:
 
     def __init__(self, random: Random, stage: int, domain: Domain, indices: set[sp.Expr]) -> None:
         self.random, self.stage, self.domain, self.indices = random, stage, domain, indices
-        # The terms of a covariance S1 + S2 are drawn as covariances, but not the A of A S A'.
-        laws = sp.Tuple(*domain.covariances)
-        factors = sp.Tuple(*laws.atoms(sp.Transpose)).atoms(sp.MatrixSymbol)
-        self.in_laws = {x.name for x in laws.atoms(sp.MatrixSymbol) - factors}
+        self.free = {x.name for x in domain.general} - domain.names_in_covariances
 
     def __call__(self, symbol: sp.Basic) -> sp.Basic:
         if isinstance(symbol, sp.MatrixSymbol):
@@ -106,7 +123,5 @@ class _Draw:
     def _matrix(self, symbol: sp.MatrixSymbol) -> sp.Basic:
         rows, columns = map(int, symbol.shape)
         matrix = sp.ImmutableMatrix(rows, columns, lambda *_: self.random.randint(-2, 3))
-        free = symbol.name in self.domain.general - self.in_laws and not isinstance(
-            symbol, Symmetric
-        )
+        free = symbol.name in self.free and not isinstance(symbol, Symmetric)
         return matrix if free or rows != columns else matrix * matrix.T + sp.eye(rows)

@@ -54,7 +54,7 @@ def test_a_random_mean_and_a_vector_variance():
 def test_matrix_normal():
     columns = sp.MatrixSymbol("C", n, n)
     x = Normal("x", cov=Sigma, column_cov=columns)
-    assert expectation(x.T * A * x) == Trace(A * Sigma) * columns
+    assert expectation(x.T * A * x).value == Trace(A * Sigma) * columns
     assert expectation(x).is_ZeroMatrix
 
 
@@ -166,5 +166,5 @@ def test_expansion_in_either_regime():
 def test_expansion_through_roots_and_functions():
     x = sp.Symbol("x", positive=True)
     series = expand_in(Phi(x * sp.sqrt(n / (n - 1))), growing=n, order=1)
-    assert series == Phi(x) + x * phi(x) / (2 * n)
-    assert expand_in(sp.sqrt(n + 1) - sp.sqrt(n), growing=n, order=1) == 1 / (2 * sp.sqrt(n))
+    assert series.value == Phi(x) + x * phi(x) / (2 * n)
+    assert expand_in(sp.sqrt(n + 1) - sp.sqrt(n), growing=n, order=1).value == 1 / (2 * sp.sqrt(n))

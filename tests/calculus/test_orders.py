@@ -14,7 +14,7 @@ a = sp.IndexedBase("a")
 
 def test_sizes_inside_a_trace_grow():
     x, d = Normal("x", cov=S1 + n * S2), Normal("d", cov=S1 / n1 + S2 / n2)
-    assert expand_in(expectation(x.T * x) / n, growing=n, order=0) == tr(S2)
+    assert expand_in(expectation(x.T * x) / n, growing=n, order=0).value == tr(S2)
     verdicts = [
         check(Claim(printed=0, growing=[n1, n2], remainder=k), expectation(d.T * d)).verdict
         for k in (1, 2)
@@ -54,9 +54,9 @@ def test_graded_parts(expression, growing, order, expected):
 
 
 def test_matrices_expand_word_by_word():
-    assert expand_in(S**-1, growing=n, order=0) == S**-1
-    assert expand_in(sp.MatMul(S1 + n * S2, S, 1 / n), growing=n, order=0) == S2 * S
-    assert expand_in(sp.Inverse(n * S), growing=n, order=0).is_ZeroMatrix
+    assert expand_in(S**-1, growing=n, order=0).value == S**-1
+    assert expand_in(sp.MatMul(S1 + n * S2, S, 1 / n), growing=n, order=0).value == S2 * S
+    assert expand_in(sp.Inverse(n * S), growing=n, order=0).value.is_ZeroMatrix
 
 
 @pytest.mark.parametrize(
@@ -121,10 +121,10 @@ def test_expansions_agree_with_exact_values_at_large_sizes(seed, dimension_grows
     series = expand_in(moment, growing=[n, p] if dimension_grows else [n], order=order)
     # The remainder is O(t^-(order + 1)), so scaled by that it does not grow.
     near, far = (
-        abs(at_size(moment - series, t, dimension_grows)) * sp.S(t) ** (order + 1)
+        abs(at_size((moment - series).value, t, dimension_grows)) * sp.S(t) ** (order + 1)
         for t in (10**9, 10**12)
     )
     assert far <= 1.01 * near
-    assert expand_in(series, growing=[n, p] if dimension_grows else [n], order=order - 1) == (
-        expand_in(moment, growing=[n, p] if dimension_grows else [n], order=order - 1)
+    assert expand_in(series, growing=[n, p] if dimension_grows else [n], order=order - 1).value == (
+        expand_in(moment, growing=[n, p] if dimension_grows else [n], order=order - 1).value
     )

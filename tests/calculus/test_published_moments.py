@@ -28,7 +28,7 @@ WEINGARTEN = {
 
 
 def test_mean():
-    assert expectation(X) == Y / t
+    assert expectation(X).value == Y / t
 
 
 def test_covariance_of_entries():

@@ -66,7 +66,7 @@ def test_twelfth_inverse_power_at_the_edge_of_existence():
     general = expectation(Wishart("W", df=df, dim=m) ** -12)
     assert expectation(Wishart("W", df=27, dim=3) ** -12) == general.subs({m: 3, df: 27})
     # At one dimension it is an inverse chi-square.
-    assert general.args[0].subs({m: 1, df: 25}) == sp.Rational(1, rising(1, 12))
+    assert general.value.args[0].subs({m: 1, df: 25}) == sp.Rational(1, rising(1, 12))
     with pytest.raises(ValueError, match="df >= 27"):
         expectation(Wishart("W", df=26, dim=3) ** -12)
 

@@ -203,7 +203,7 @@ def test_a_linear_spectral_statistic_against_simulation():
         (1 + 1 / (n**5 * z), r"1/z\[0, 0\] has no .* does not settle"),
         (sp.exp(z), r"exp\(z\[0, 0\]\) .* does not settle"),
         (sp.log(chi2 / n - 1), "log.* singular"),
-        (abs(chi2 / n - 1), "Abs.* not smooth"),
+        (sp.exp(abs(chi2 / n - 1)), "Abs.* not smooth"),
         (sp.atanh(chi2 / n), "atanh.* singular"),
         (sp.sqrt(-chi2), "negative"),
         (sp.exp(chi2), "grows"),

@@ -27,7 +27,9 @@ def agree(formulas, q=20):
             shape = [int(WHOLE.get(str(side), side)) for side in x.shape]
             value = random.uniform(0.1, 0.3, shape)
             square = shape[0] == shape[1]
-            values[x.name] = value + value.T + np.eye(shape[0]) * len(values) if square else value
+            values[x.name] = (
+                value + value.T + np.eye(shape[0]) * (1 + len(values)) if square else value
+            )
         elif x.name in ranks:
             values[x.name] = random.uniform(1, 2, [2] * ranks[x.name])
         else:
@@ -96,19 +98,10 @@ def test_results_of_the_calculus():
         agree({"result": result})
 
 
-def test_a_symbol_of_the_same_name_substitutes():
+def test_symbols_are_given_by_name():
     formula, mine = derived("epmc-1")["EPMC"], sp.Symbol("m")
+    (own,) = (x for x in formula.free_symbols if x.name == "m")
     expected = derived("epmc-1", m=10)["EPMC"]
-    assert formula.subs(mine, 10) == formula.subs("m", 10) == expected
-    assert "m" not in map(str, (2 * formula).subs(sp.Symbol("m", real=True), 10).free_symbols)
+    assert formula.subs(own, 10) == expected != formula.subs(mine, 10)
     assert derived("epmc-1", m=mine)["EPMC"].subs(mine, 10).free_symbols == expected.free_symbols
     assert derived("moments", n1=sp.Symbol("n2")) == derived("moments", n1="n2")
-    assert sp.Symbol("m", negative=True).subs(mine, 10) != 10
-
-
-def test_our_own_namesakes_stay_apart():
-    index, spare = (
-        next(x for x in formula.free_symbols if x.name == "q")
-        for formula in (derived("J")["J3[i, j, q]"], derived("block-moments")["mean_u"])
-    )
-    assert (index + spare).subs(index, 1) == 1 + spare

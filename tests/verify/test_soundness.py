@@ -205,11 +205,11 @@ def test_a_covariance_is_symmetric():
 
 def test_only_a_covariance_is_symmetric():
     mean = expectation(W)
-    assert mean == n * S and hash(mean) == hash(n * S)
+    assert mean.value == n * S != mean
     assert verdict(n * S.T, mean) == "holds"
     # Typed out, the same formula says nothing of S, whatever was computed before.
     assert verdict(n * S.T, n * S) == "undecided"
-    assert verdict(S[1, 0] ** 2 + S[0, 0] * S[1, 1], variance(W[0, 1]) / n) == "undecided"
+    assert verdict(S[1, 0] ** 2 + S[0, 0] * S[1, 1], variance(W[0, 1]) / n) == "holds"
     y = Normal("y", cov=A * A.T)
     assert verdict(A.T * A, variance(y)) == "refuted"
     assert verdict((A + B).T, variance(Normal("y", cov=A + B))) == "holds"

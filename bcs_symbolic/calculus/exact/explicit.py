@@ -1,6 +1,7 @@
 """Words in matrices of numbers, multiplied out exactly by FLINT. Floats are rounded at the end."""
 
-from functools import cache
+from functools import cache, reduce
+from operator import mul
 from typing import Any
 
 import sympy as sp
@@ -51,6 +52,14 @@ class Explicit:
     def trace(self, word: Word) -> fmpq | None:
         matrix = self.product(word)
         return None if matrix is None else sum(matrix[i, i] for i in range(matrix.nrows()))
+
+    def absolute_trace(self, word: Word) -> fmpq:
+        """The trace with every entry made positive, which sets the scale of its rounding."""
+        letters = [self._letter(x).tolist() for x in word]
+        product = reduce(
+            mul, [fmpq_mat([[abs(x) for x in row] for row in rows]) for rows in letters]
+        )
+        return sum(product[i, i] for i in range(product.nrows()))
 
     def entries(self, word: Word) -> list[list[sp.Expr]]:
         bits = self.bits(word)

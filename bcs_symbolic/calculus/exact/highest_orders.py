@@ -5,10 +5,9 @@ from math import factorial, prod
 
 import sympy as sp
 
-from bcs_symbolic.calculus.laws import Normal, RandomMatrix, Wishart
+from bcs_symbolic.calculus.laws import Covariance, Normal, RandomMatrix, Wishart
 
 from .diagrams import Alphabet, Diagram, Terms
-from .integrate import Covariance
 
 MAX_ORDER = 24
 MAX_WHITE_TRACE_ORDER = 20

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from bcs_symbolic.calculus.canonical import difference
-from bcs_symbolic.calculus.laws import Normal, Wishart
+from bcs_symbolic.calculus.laws import Covariance, Normal, Wishart
 
 from . import stein_haff
 from .diagrams import (
@@ -43,28 +43,16 @@ class Weight(NamedTuple):
     numerator: tuple[int, ...]
 
 
-class Covariance(NamedTuple):
-    """A scale or covariance, split so that Sigma / n still cancels against Sigma^-1."""
+def _letter(law: Covariance, alphabet: Alphabet, inverted: bool = False) -> Word:
+    if isinstance(law.matrix, sp.Inverse):
+        return (alphabet.matrix(law.matrix.arg, not inverted),)
+    return (alphabet.matrix(law.matrix, inverted),)
 
-    factor: sp.Expr
-    matrix: sp.MatrixExpr
 
-    @classmethod
-    def of(cls, matrix: sp.MatrixExpr) -> "Covariance":
-        if isinstance(matrix, sp.MatMul):
-            factor, matrices = matrix.as_coeff_matrices()
-            return cls(factor, matrices[0] if len(matrices) == 1 else sp.MatMul(*matrices))
-        return cls(sp.S.One, matrix)
-
-    def letter(self, alphabet: Alphabet, inverted: bool = False) -> Word:
-        if isinstance(self.matrix, sp.Inverse):
-            return (alphabet.matrix(self.matrix.arg, not inverted),)
-        return (alphabet.matrix(self.matrix, inverted),)
-
-    def scalars(self, alphabet: Alphabet, power: int = 1) -> Diagram:
-        if self.factor == 1:
-            return ()
-        return (alphabet.scalar(self.factor ** sp.sign(power), Role.SCALAR),) * abs(power)
+def _scalars(law: Covariance, alphabet: Alphabet, power: int = 1) -> Diagram:
+    if law.factor == 1:
+        return ()
+    return (alphabet.scalar(law.factor ** sp.sign(power), Role.SCALAR),) * abs(power)
 
 
 def integrate(alphabet: Alphabet, terms: Terms) -> Terms:
@@ -128,8 +116,8 @@ def pairing(
     """A Gaussian's letters, and the rule that puts their covariance for two of them."""
     z = alphabet.matrix(normal)
     laws = Covariance.of(normal.cov), Covariance.of(normal.column_cov)
-    rows, columns = (law.letter(alphabet) for law in laws)
-    factors = join(*(law.scalars(alphabet) for law in laws))
+    rows, columns = (_letter(law, alphabet) for law in laws)
+    factors = join(*(_scalars(law, alphabet) for law in laws))
 
     def pair(diagram: Diagram, a: Place, b: Place) -> Diagram:
         first, second = (diagram[i][p] for i, p in (a, b))
@@ -160,7 +148,7 @@ def _stein(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
     w, x = alphabet.matrix(wishart), alphabet.matrix(wishart, inverted=True)
     identity = alphabet.matrix(sp.Identity(wishart.rows))
     scale = Covariance.of(wishart.scale)
-    sigma, factors = scale.letter(alphabet), scale.scalars(alphabet)
+    sigma, factors = _letter(scale, alphabet), _scalars(scale, alphabet)
     df = (alphabet.scalar(wishart.df, Role.PARAMETER),)
 
     def step(diagram: Diagram, found: list[Place]) -> Step:
@@ -187,14 +175,14 @@ def _wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
         if not degree or (not inverse and any(x in word for word in words)):
             return [words]
         t = difference(wishart.df, wishart.rows, 1) if inverse else wishart.df
-        y = scale.letter(alphabet, inverse)
+        y = _letter(scale, alphabet, inverse)
         if plain := _as_product(alphabet, words, letter):
             numerators = _by_recursion(alphabet, *plain, y, inverse, t)
         elif inverse:
             numerators = _by_pairings(alphabet, words, x, y)
         else:
             return [words]
-        factors = scale.scalars(alphabet, -degree if inverse else degree)
+        factors = _scalars(scale, alphabet, -degree if inverse else degree)
         weight = cache(lambda top: alphabet.scalar(Weight(t, degree * inverse, top), Role.WEIGHT))
         return [(*new, *factors, weight(top)) for new, top in numerators.items()]
 

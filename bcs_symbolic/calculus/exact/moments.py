@@ -1,20 +1,18 @@
 """Exact expectations and cumulants of SymPy expressions in Wishart and Gaussian matrices."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, reduce
 from itertools import product
 from math import comb, prod
 from operator import sub
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from bcs_symbolic.calculus.canonical import difference
-from bcs_symbolic.calculus.inputs import as_expression
 from bcs_symbolic.calculus.law_checks import cannot_be_positive
 from bcs_symbolic.calculus.laws import Wishart
-from bcs_symbolic.calculus.origin import with_origin
 
 from .diagrams import Alphabet, Terms, collect, multiply
 from .highest_orders import check_order
@@ -24,20 +22,28 @@ from .render import render
 from .vector_sums import released
 
 
-def expectation(expression: Any) -> sp.Expr:
-    """The mean of a scalar or matrix polynomial; a 1 x 1 matrix gives a scalar."""
-    expression = as_expression(expression)
+class Moment(NamedTuple):
+    value: sp.Expr
+    margins: tuple[sp.Expr, ...]  # it exists where these are positive
+
+
+def mean(expression: sp.Expr) -> Moment:
+    """Of a scalar or matrix polynomial; a 1 x 1 matrix gives a scalar."""
     if isinstance(expression, sp.MatrixBase):
-        return with_origin(expression.applyfunc(expectation), [expression])
+        entries = [mean(x) for x in expression]
+        value = sp.ImmutableMatrix(*expression.shape, [x.value for x in entries])
+        return Moment(value, tuple(margin for x in entries for margin in x.margins))
     parser = Parser([expression], holding=True)
-    moment = exact_moment(parser.alphabet, parser.read(expression))
+    terms = parser.read(expression)
     shape = expression.shape if expression.is_Matrix else (1, 1)
-    return with_origin(render(parser.alphabet, moment, shape), [expression])
+    expanded = released(parser.alphabet, terms)
+    value = render(parser.alphabet, _integrated(parser.alphabet, terms, expanded), shape)
+    return Moment(value, _margins(_inverse_orders(parser.alphabet, expanded)))
 
 
-def cumulant(*expressions: Any) -> sp.Expr:
-    """The joint cumulant of scalars: `cumulant(x, x, x)` is the third cumulant of x."""
-    counts = Counter(as_expression(expression) for expression in expressions)
+def joint_cumulant(*expressions: sp.Expr) -> Moment:
+    """Of scalars. One that is repeated enters as often as it is given."""
+    counts = Counter(expressions)
     if not counts:
         raise ValueError("cumulant needs at least one expression")
     for expression in counts:
@@ -47,11 +53,12 @@ def cumulant(*expressions: Any) -> sp.Expr:
                 "take a trace, an entry or a bilinear form"
             )
     parser = Parser(counts, holding=True)
-    variables = [parser.read(expression) for expression in counts]
+    variables = {expression: parser.read(expression) for expression in counts}
 
     @cache
     def moment(orders: tuple[int, ...]) -> Terms:
-        factors = [x for x, order in zip(variables, orders, strict=True) for _ in range(order)]
+        pairs = zip(variables.values(), orders, strict=True)
+        factors = [x for x, order in pairs for _ in range(order)]
         return exact_moment(parser.alphabet, reduce(multiply, factors))
 
     @cache
@@ -61,8 +68,18 @@ def cumulant(*expressions: Any) -> sp.Expr:
             terms += [(d, -ways * c) for d, c in multiply(joint(block), moment(rest)).items()]
         return collect(terms)
 
-    result = render(parser.alphabet, joint(tuple(counts.values())), (1, 1))
-    return with_origin(result, counts.elements())
+    value = render(parser.alphabet, joint(tuple(counts.values())), (1, 1))
+    alphabet = parser.alphabet
+    inverses = {x: _inverse_orders(alphabet, released(alphabet, variables[x])) for x in counts}
+    return Moment(value, _margins(sum(map(inverses.__getitem__, expressions), Counter())))
+
+
+def expectation(expression: Any) -> sp.Expr:
+    return mean(sp.sympify(expression)).value
+
+
+def cumulant(*expressions: Any) -> sp.Expr:
+    return joint_cumulant(*map(sp.sympify, expressions)).value
 
 
 def splits(orders: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], int]]:
@@ -79,7 +96,7 @@ def splits(orders: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], tuple[int
 
 def covariance(left: Any, right: Any) -> sp.Expr:
     """The covariance of two scalars, or the covariance matrix of two column vectors."""
-    left, right = as_expression(left), as_expression(right)
+    left, right = sp.sympify(left), sp.sympify(right)
     if all(x.is_Matrix and x.cols == 1 and x.rows != 1 for x in (left, right)):
         return expectation((left - expectation(left)) * right.T)
     return cumulant(left, right)
@@ -90,24 +107,37 @@ def variance(expression: Any) -> sp.Expr:
     return covariance(expression, expression)
 
 
-def existence_condition(*expressions: Any) -> sp.Basic:
-    """When the expectation of one expression, or the joint cumulant of several, exists.
-
-    k factors W^-1 are integrable when df > dim + 2k - 1.
-    """
-    orders: Counter[Wishart] = Counter()
-    for expression in (as_expression(expression) for expression in expressions):
-        own: Counter[Wishart] = Counter()
-        for part in expression if isinstance(expression, sp.MatrixBase) else [expression]:
-            parser = Parser([part])
-            own |= _inverse_orders(parser.alphabet, parser.read(part))
-        orders += own
+def existence_condition(*expressions: sp.Expr) -> sp.Basic:
+    """When the expectation of one expression, or the joint cumulant of several, exists."""
+    orders = _total_inverse_orders(expressions)
     if any(_diverges(w, order) for w, order in orders.items()):
         return sp.false
     return sp.And(*(w.df > _df_bound(w, order) for w, order in orders.items()))
 
 
+def existence_margins(*expressions: sp.Expr) -> tuple[sp.Expr, ...]:
+    """The same condition, as quantities that must be positive."""
+    return _margins(_total_inverse_orders(expressions))
+
+
+def _total_inverse_orders(expressions: Iterable[sp.Expr]) -> Counter[Wishart]:
+    orders: Counter[Wishart] = Counter()
+    for expression in expressions:
+        own: Counter[Wishart] = Counter()
+        for part in expression if isinstance(expression, sp.MatrixBase) else [expression]:
+            parser = Parser([part])
+            own |= _inverse_orders(parser.alphabet, parser.read(part))
+        orders += own
+    return orders
+
+
+def _margins(orders: Counter[Wishart]) -> tuple[sp.Expr, ...]:
+    margins = (difference(w.df, _df_bound(w, order)) for w, order in orders.items())
+    return tuple(x for x in margins if not x.is_positive)
+
+
 def _df_bound(wishart: Wishart, order: int) -> sp.Expr:
+    """k factors W^-1 are integrable when df > dim + 2k - 1."""
     return difference(wishart.rows, 1 - 2 * order)
 
 
@@ -125,7 +155,11 @@ def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:
 
 
 def exact_moment(alphabet: Alphabet, terms: Terms) -> Terms:
-    expanded = released(alphabet, terms)
+    return _integrated(alphabet, terms, released(alphabet, terms))
+
+
+def _integrated(alphabet: Alphabet, terms: Terms, expanded: Terms) -> Terms:
+    """`expanded` is the same terms with their sums of vectors multiplied out."""
     orders = _inverse_orders(alphabet, expanded)
     for wishart, order in orders.items():
         if _diverges(wishart, order):

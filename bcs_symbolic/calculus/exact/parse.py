@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from bcs_symbolic.calculus.entries import position
-from bcs_symbolic.calculus.laws import Normal, RandomMatrix, Wishart
+from bcs_symbolic.calculus.laws import Covariance, Normal, RandomMatrix, Wishart
 
 from .diagrams import (
     Alphabet,
@@ -25,7 +25,6 @@ from .diagrams import (
     times,
 )
 from .highest_orders import MAX_ORDER
-from .integrate import Covariance
 from .vector_sums import hold
 
 
@@ -52,9 +51,7 @@ class Parser:
         names = [matrix.name for matrix in randoms]
         if repeated := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"two different random matrices are both named {repeated[0]}")
-        laws = [law for z in randoms if isinstance(z, Normal) for law in (z.cov, z.column_cov)]
-        laws += [w.scale for w in randoms if isinstance(w, Wishart)]
-        symmetric = [Covariance.of(law).matrix for law in laws]
+        symmetric = [Covariance.of(law).matrix for x in randoms for law in x.covariances]
         self.alphabet = Alphabet(s.arg if isinstance(s, sp.Inverse) else s for s in symmetric)
         # A Sum has to see its index in the letters.
         self._holding = (

@@ -1,53 +1,24 @@
 """Expansions in a regime where some symbols grow in proportion and the others stay fixed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, reduce
 from operator import add, mul
 
 import sympy as sp
 from flint import fmpq_mpoly
 
-from bcs_symbolic.calculus.inputs import as_expression, refuse_namesakes
+from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of, coefficients
+from bcs_symbolic.calculus.standing import Held
+from bcs_symbolic.calculus.zeros import is_plain
 
 from .regime import Regime, T
-from .taylor import LOG_T, Expanded, Held, Series, TooShallowError, no_series
+from .taylor import LOG_T, Expanded, TooShallowError, Truncated, no_series
 
 MAX_ORDER = 200
+ANYWHERE = Domain()
 
 _MOST_CANCELLED = 16  # leading terms that may cancel in a denominator, before we give up
-
-
-def checked_regime(growing: sp.Symbol | Iterable[sp.Symbol], order: int) -> list[sp.Symbol]:
-    symbols = [growing] if isinstance(growing, sp.Basic) else list(growing)
-    if not symbols or not all(isinstance(symbol, sp.Symbol) for symbol in symbols):
-        raise ValueError(f"growing must list one or more symbols, got {growing}")
-    if not isinstance(order, int | sp.Rational):
-        raise ValueError(f"order must be an integer or a SymPy Rational, got {order}")
-    if order > MAX_ORDER:
-        raise ValueError(f"order {order} is past the limit of {MAX_ORDER}")
-    return symbols
-
-
-def expand_in(
-    expression: sp.Expr, *, growing: sp.Symbol | Iterable[sp.Symbol], order: int
-) -> sp.Expr:
-    """Scale the `growing` symbols by t, keep the terms through t^-order, and set t = 1.
-
-    `growing=[n]` is the regime with m fixed, and `growing=[n, m]` the one with m/n fixed. When a
-    dimension grows, tr Sigma grows with it, and mu' Sigma mu does not. What has no series in
-    powers of t raises ValueError.
-    """
-    symbols = checked_regime(growing, order)
-    expression = as_expression(expression)
-    refuse_namesakes(expression, *symbols)
-    if isinstance(expression, sp.MatrixBase):
-        return expression.applyfunc(lambda x: expand_in(x, growing=symbols, order=order))
-    if not expression.is_Matrix:
-        return sp.Add(*series_terms(expression, symbols, order).values())
-    words = Regime(tuple(symbols)).words(expression)
-    terms = [sp.Add(*scaled_terms(factor, order).values()) * word for factor, word in words]
-    return sp.MatAdd(*terms).doit(deep=False)
 
 
 def series_terms(
@@ -56,36 +27,42 @@ def series_terms(
     order: int | sp.Rational,
     *,
     below: bool = False,
+    domain: Domain = ANYWHERE,
 ) -> dict[sp.Rational, sp.Expr]:
-    """The non-zero terms of `expand_in` for a scalar, by their power of 1/t.
+    """The non-zero terms of a scalar's series, by their power of 1/t.
 
     With `below`, only the powers under `order`. The rest is then O(t^-order).
     """
-    terms = scaled_terms(Regime(tuple(growing)).scaled(expression), order)
+    terms = scaled_terms(Regime(tuple(growing)).scaled(expression), order, domain)
     return {power: term for power, term in terms.items() if power < order or not below}
 
 
-def scaled_terms(scaled: sp.Expr, order: int | sp.Rational) -> dict[sp.Rational, sp.Expr]:
+def partial_sum(expression: sp.Expr, *, growing: Sequence[sp.Symbol], order: int) -> sp.Expr:
+    """Their sum, as a bare formula."""
+    return sp.Add(*series_terms(expression, growing, order).values())
+
+
+def scaled_terms(
+    scaled: sp.Expr, order: int | sp.Rational, domain: Domain = ANYWHERE
+) -> dict[sp.Rational, sp.Expr]:
     """The same for an expression in which only `T` grows."""
-    terms = dict(sorted(x for x in scaled_series(scaled, order).terms.items() if x[0] <= order))
+    found = scaled_series(scaled, order, domain).terms
+    terms = {power: found[power] for power in sorted(found) if power <= order}
     if any(term.has(LOG_T) for term in terms.values()):
         raise no_series(scaled, "it has a logarithmic term")
     return terms
 
 
-def scaled_series(scaled: sp.Expr, order: int | sp.Rational) -> Series:
+def scaled_series(scaled: sp.Expr, order: int | sp.Rational, domain: Domain) -> Truncated:
     """A series that is known at least through the order."""
     depth, cancelled, cause = sp.S(order), 0, scaled
     # Cancellation and division use up terms, so go deeper until enough are left.
     while cancelled <= _MOST_CANCELLED and depth <= 2 * MAX_ORDER:
         try:
-            series = _series(scaled, depth)
+            series = _series(scaled, depth, domain)
         except TooShallowError as error:
-            depth, cancelled, cause = (
-                max(depth, 0) + max(cancelled, 1),
-                cancelled * 2 or 1,
-                error.at,
-            )
+            depth = max(depth, 0) + max(cancelled, 1)
+            cancelled, cause = max(2 * cancelled, 1), error.at
             continue
         if series.known_below > order:
             return series
@@ -94,12 +71,15 @@ def scaled_series(scaled: sp.Expr, order: int | sp.Rational) -> Series:
 
 
 @lru_cache(maxsize=4096)
-def leading_power(scaled: sp.Expr) -> sp.Rational:
+def leading_power(scaled: sp.Expr, domain: Domain = ANYWHERE) -> sp.Rational:
     """The power of 1/t in the first term, or infinity if there is none."""
     if is_rational(scaled):
         ratio = _field(scaled).read(scaled)
-        return sp.S(lowest_power(ratio)) if ratio.numerator != 0 else sp.oo
-    found = (scaled_series(scaled, depth) for depth in range(_MOST_CANCELLED))
+        if ratio.numerator == 0:
+            return sp.oo
+        if is_plain(scaled) or not scaled.has(sp.Add):
+            return sp.S(lowest_power(ratio))
+    found = (scaled_series(scaled, k, domain).trimmed(domain) for k in range(_MOST_CANCELLED))
     return next((series.lowest for series in found if series.terms), sp.S(_MOST_CANCELLED - 1))
 
 
@@ -111,7 +91,7 @@ def _field(scaled: sp.Expr) -> Field:
 
 
 @lru_cache(maxsize=4096)
-def _series(expression: sp.Expr, depth: sp.Rational) -> Series:
+def _series(expression: sp.Expr, depth: sp.Rational, domain: Domain) -> Truncated:
     if is_rational(expression):
         field, last = _field(expression), int(sp.floor(depth))
         # Term by term, since the common denominator of a sum may be huge.
@@ -120,56 +100,57 @@ def _series(expression: sp.Expr, depth: sp.Rational) -> Series:
             k: reduce(add, [x[k] for x in parts if k in x]) for k in sorted(set().union(*parts))
         }
         terms = {sp.S(k): field.write(x) for k, x in sums.items() if x.numerator != 0}
-        return Series(terms, sp.S(last + 1))
+        return Truncated(terms, sp.S(last + 1))
     if isinstance(expression, Expanded):
         known = min(expression.terms) + max(depth, 0) + sp.S.Half
-        return Series({k: x for k, x in expression.terms.items() if k < known}, known)
+        return Truncated({k: x for k, x in expression.terms.items() if k < known}, known)
     if expression.is_Add:
-        return reduce(add, [_series(x, depth) for x in expression.args])
+        return reduce(add, [_series(x, depth, domain) for x in expression.args])
     if expression.is_Mul:
         # Taken apart, n^5 and 1/q^7 would each use up the other's terms.
         plain, others = sp.sift(expression.args, is_rational, binary=True)
         factor = sp.Mul(*plain)
-        own = _series(factor, max(depth, 0) + max(0, min(leading_power(factor), MAX_ORDER)))
-        return reduce(mul, [_series(x, depth) for x in others], own)
+        smallness = min(leading_power(factor, domain), MAX_ORDER)
+        own = _series(factor, max(depth, 0) + max(smallness, 0), domain)
+        return reduce(mul, [_series(x, depth, domain) for x in others], own)
     if expression.is_Pow:
-        return _power(expression, depth)
+        return _power(expression, depth, domain)
     if isinstance(expression, sp.log):
-        return _logarithm(expression.args[0], depth, expression)
+        return _logarithm(expression.args[0], depth, expression, domain)
     moving = [x for x in expression.args if x.has(T, Expanded)]
     if len(moving) > 1 or not isinstance(moving[0], sp.Expr):
         raise no_series(expression, "it is not a smooth function of one argument")
-    return _series(moving[0], depth).through(
+    return _series(moving[0], depth, domain).through(
         lambda x: expression.func(*(x if a == moving[0] else a for a in expression.args)),
         expression,
+        domain,
     )
 
 
-def _power(power: sp.Pow, depth: sp.Rational) -> Series:
+def _power(power: sp.Pow, depth: sp.Rational, domain: Domain) -> Truncated:
     base, exponent = power.args
     if exponent.has(T, Expanded):
-        logarithm = _series(exponent, depth) * _logarithm(base, depth, power)
-        return logarithm.through(sp.exp, power)
-    inner = _series(base, depth)
+        logarithm = _series(exponent, depth, domain) * _logarithm(base, depth, power, domain)
+        return logarithm.through(sp.exp, power, domain)
+    inner = _series(base, depth, domain)
     if exponent.is_Integer and exponent > 0:
         return reduce(mul, [inner] * int(exponent))
-    exponent = sp.Rational(str(exponent)) if exponent.is_Float else exponent
-    first, lead, relative = inner.split(power)
+    first, lead, relative = inner.split(power, domain)
     if not (first * exponent).is_Rational:
         raise no_series(power, "its exponent is not a rational number")
     if not exponent.is_integer:
         _check_positive(lead, power)
-    return relative.through(lambda x: x**exponent, power) * Series(
+    return relative.through(lambda x: x**exponent, power, domain) * Truncated(
         {first * exponent: lead**exponent}
     )
 
 
-def _logarithm(argument: sp.Expr, depth: sp.Rational, whole: sp.Expr) -> Series:
+def _logarithm(argument: sp.Expr, depth: sp.Rational, whole: sp.Expr, domain: Domain) -> Truncated:
     """log t is carried as a symbol, since it may cancel."""
-    first, lead, relative = _series(argument, depth).split(whole)
+    first, lead, relative = _series(argument, depth, domain).split(whole, domain)
     _check_positive(lead, whole)
     leading = sp.expand_log(sp.log(lead)) - first * LOG_T
-    return relative.through(sp.log, whole) + Series.of([(0, leading)])
+    return relative.through(sp.log, whole, domain) + Truncated.of([(0, leading)])
 
 
 def _check_positive(lead: sp.Expr, whole: sp.Expr) -> None:
@@ -179,7 +160,14 @@ def _check_positive(lead: sp.Expr, whole: sp.Expr) -> None:
 
 @lru_cache(maxsize=4096)
 def is_rational(expression: sp.Expr) -> bool:
-    return all(x == T or not x.has(T, Expanded) for x in atoms_of(expression))
+    """Whether it is a rational function of t, in which each divisor plainly shows its size.
+
+    In 1 / (log 6 - log 2 - log 3 + 1/t) it does not, so that has to go through the test for zero.
+    """
+    if not all(x == T or not x.has(T, Expanded) for x in atoms_of(expression)):
+        return False
+    divisors = (x.base for x in expression.atoms(sp.Pow) if x.exp.is_negative and x.base.is_Add)
+    return all(is_plain(x) for x in divisors if x.has(T))
 
 
 def laurent(ratio: Ratio, order: int) -> dict[int, Ratio]:

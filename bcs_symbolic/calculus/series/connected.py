@@ -10,17 +10,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from itertools import combinations, product
-from math import factorial, prod
+from math import comb, factorial, prod
 from operator import mul, sub
 from typing import NamedTuple
 
 import sympy as sp
 
 from bcs_symbolic.calculus.exact.diagrams import Diagram, Terms, check_size, join, places
+from bcs_symbolic.calculus.exact.highest_orders import check_order
 from bcs_symbolic.calculus.exact.integrate import pairing
 from bcs_symbolic.calculus.exact.moments import exact_moment, splits
 from bcs_symbolic.calculus.exact.parse import Parser
-from bcs_symbolic.calculus.laws import Normal
+from bcs_symbolic.calculus.laws import Normal, Wishart
 from bcs_symbolic.calculus.rational import Ratio
 
 from .asymptotics import laurent_of_product, scaled_terms
@@ -55,6 +56,20 @@ class Statistics:
         self._flow, self._terms = cache(self._new_flow), cache(self._new_terms)
         self._paired = cache(self._new_paired)
         self._moment, self._joint = cache(self._new_moment), cache(self._new_joint)
+
+    def inverted(self) -> set[Wishart]:
+        letters = self._alphabet.letters
+        return {x.value for x in letters if x.inverted and isinstance(x.value, Wishart)}
+
+    def scales(self) -> list[sp.Expr]:
+        return self._fold.scales()
+
+    def check_work(self, copies: int) -> None:
+        """Refuse at once a joint cumulant of so many statistics, if it is past the limits."""
+        for terms in self._statistics:
+            random = [part for diagram in terms if (part := self._fold.split(diagram)[1])]
+            check_order(self._alphabet, {join(*[diagram] * copies): 1 for diagram in random})
+            check_size(comb(len(random) + copies - 1, copies))
 
     def bound(self, index: int) -> sp.Rational:
         """The a for which each copy of a statistic adds at most t^(a - 1) to a joint cumulant."""

@@ -9,6 +9,8 @@ import sympy as sp
 
 from bcs_symbolic.notation import Phi, phi
 
+from .taylor import common_step
+
 # A series in 1/t whose terms are polynomials in h: {(power of 1/t, power of h): coefficient}.
 Graded = Mapping[tuple[sp.Rational, int], sp.Expr]
 
@@ -16,7 +18,7 @@ Graded = Mapping[tuple[sp.Rational, int], sp.Expr]
 def exponential(exponent: Graded, order: sp.Rational) -> dict[tuple[sp.Rational, int], sp.Expr]:
     """exp of the terms that vanish as t grows, from the recursion that f' = g' f gives."""
     small = {key: term for key, term in exponent.items() if key[0] > 0}
-    step = sp.gcd([sp.S(power) for power, _ in small] or [order + 1])
+    step = common_step(*(power for power, _ in small)) or order + 1
     series: dict[tuple, sp.Expr] = defaultdict(lambda: sp.S.Zero, {(0, 0): sp.S.One})
     for k in (step * i for i in range(1, order // step + 1)):
         lower = list(series.items())
@@ -67,3 +69,14 @@ class Edgeworth:
     @property
     def value(self) -> sp.Expr:
         return self.written_out(Phi(z) + phi(z) * sp.Add(*self.corrections.values()))
+
+
+def absolute_terms(generating: Graded, order: sp.Rational) -> list[sp.Expr]:
+    """The terms of E|x|, by the same step. Its slope in the mean is 1 - 2 P(x < 0)."""
+    slopes = {0: sd * (2 * phi(z) + z * (2 * Phi(z) - 1)), 1: 1 - 2 * Phi(z)}
+    terms: dict[sp.Rational, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for (k, p), coefficient in exponential(generating, order).items():
+        slope = slopes[p] if p < 2 else -2 * (-1 / sd) ** (p - 1) * cdf_slope(p - 1, z) * phi(z)
+        terms[k] += coefficient * slope
+    normal = Edgeworth.below_zero(generating, sp.S.Zero)
+    return [normal.written_out(term) for term in terms.values()]

@@ -1,26 +1,36 @@
-"""The series for the probability that a statistic with a normal limit is below a threshold."""
+"""The series for the chance that a statistic with a normal limit is below a threshold.
+
+The mean of such a statistic's absolute value comes from the same cumulants.
+"""
 
 from collections.abc import Iterable, Iterator
 from math import factorial
+from typing import NamedTuple
 
 import sympy as sp
+from sympy.core.symbol import Str
 
 from bcs_symbolic.calculus.exact.conditioning import given_the_rest
 from bcs_symbolic.calculus.exact.diagrams import places
 from bcs_symbolic.calculus.exact.moments import expectation, variance
 from bcs_symbolic.calculus.exact.parse import OutsideError, Parser
-from bcs_symbolic.calculus.inputs import refuse_namesakes
+from bcs_symbolic.calculus.inputs import as_expression, refuse_namesakes
 from bcs_symbolic.calculus.laws import Normal, RandomMatrix
+from bcs_symbolic.calculus.results import Parts, qualified
+from bcs_symbolic.calculus.standing import Held
 from bcs_symbolic.notation import Phi, phi
 
-from .asymptotics import checked_regime
-from .edgeworth import Edgeworth, Graded, z
+from .asymptotics import leading_power
+from .constants import checked_regime, expand_in
+from .edgeworth import Edgeworth, Graded, absolute_terms, z
+from .powers import Powers
 from .regime import Regime
+from .remainder import Remainder
 from .smooth import Expansion, as_scalar, is_polynomial
-from .taylor import LOG_T, Held, no_series
-from .tidy import Tidier
+from .taylor import LOG_T, no_series
+from .writing import written, written_term
 
-_DEEPEST = 8  # orders past its first random term at which a variance is still looked for
+_INEQUALITIES = sp.StrictLessThan, sp.LessThan, sp.StrictGreaterThan, sp.GreaterThan
 
 
 def probability(
@@ -32,31 +42,65 @@ def probability(
     or a test statistic. That difference must have a normal limit, with the threshold a bounded
     number of standard deviations from its mean. Anything else raises ValueError.
     """
-    regime = Regime(tuple(checked_regime(growing, order)))
-    if not isinstance(
-        relation, sp.StrictLessThan | sp.LessThan | sp.StrictGreaterThan | sp.GreaterThan
-    ):
+    regime, order = Regime(tuple(checked_regime(growing, order))), sp.S(order)
+    if not isinstance(relation, _INEQUALITIES):
         raise ValueError(f"probability takes an inequality, such as score < 0; got {relation}")
-    refuse_namesakes(relation, *regime.growing)
+    lower, upper = as_expression(relation.lts), as_expression(relation.gts)
+    refuse_namesakes(lower, upper, *regime.growing)
     if order < 0:
         raise ValueError(f"a probability starts at order 0, got order {order}")
-    statistic = as_scalar(relation.lts) - as_scalar(relation.gts)
+    statistic = as_scalar(lower) - as_scalar(upper)
     if not statistic.has(RandomMatrix):
         raise ValueError(f"nothing is random in {relation}")
-    tidied = Tidier([statistic], regime)
+    expansion = Expansion([statistic], regime)
+    value, powers = _by_conditioning(statistic, regime, order) or _by_edgeworth(expansion, order)
+    source = [Str("probability"), lower, upper]
+    error = Remainder.of(source, regime, order, powers.after(order), expansion.limit.margins)
+    return qualified(Parts(value, error, expansion.domain))
+
+
+class _Found(NamedTuple):
+    value: sp.Expr
+    powers: Powers
+
+
+def _by_conditioning(statistic: sp.Expr, regime: Regime, order: sp.Rational) -> _Found | None:
     # For a polynomial, the U/V step is the first thing that its cumulants do.
     for conditional in [] if is_polynomial(statistic) else _given_training(statistic):
         try:
-            return tidied.series(Expansion([conditional], regime).cumulant((1,), sp.S(order)))
+            expansion = Expansion([conditional], regime)
+            series = expansion.cumulant((1,), order)
         except ValueError:
             continue  # the rest does not settle, so this was not the new subject
-    generating = generating_function(statistic, regime, order)
-    # As symbols, the coefficients cannot be taken for the series' own z and sd.
-    series = Edgeworth.below_zero(
-        {key: Held.of(x, always=True) for key, x in generating.items()}, order
+        return _Found(written(series, expansion.limit), expansion.powers((1,)))
+    return None
+
+
+def _by_edgeworth(expansion: Expansion, order: sp.Rational) -> _Found:
+    standard = _standardised(expansion, order)
+    series = Edgeworth.below_zero(standard.generating, order)
+    limit, *terms = (
+        written_term(series.written_out(x), expansion.limit)
+        for x in (z, *series.corrections.values())
     )
-    limit, *terms = (tidied(series.written_out(x)) for x in (z, *series.corrections.values()))
-    return Phi(limit) + phi(limit) * sp.Add(*terms)
+    return _Found(Phi(limit) + phi(limit) * sp.Add(*terms), standard.powers)
+
+
+def absolute_mean(term: sp.Expr, regime: Regime, order: sp.Rational) -> sp.Expr:
+    """E c |x| through t^-order, where x has a normal limit that straddles 0."""
+    factor, absolute = term.as_independent(*term.atoms(RandomMatrix), as_Add=False)
+    expansion = Expansion(absolute.args, regime)
+    spread = expansion.spread(0)
+    depth = max(order - leading_power(regime.scaled(factor)) - spread, sp.S.Zero)
+    standard = _standardised(expansion, depth)
+    terms = absolute_terms(standard.generating, depth)
+    value = sp.Add(*(written_term(x, expansion.limit) for x in terms))
+    value = value.xreplace({phi(0): 1 / sp.sqrt(2 * sp.pi)})
+    power = spread + standard.powers.after(depth)
+    source = [Str("cumulant"), absolute]
+    error = Remainder.of(source, regime, spread + depth, power, expansion.limit.margins)
+    mean = factor * qualified(Parts(value, error, expansion.domain))
+    return expand_in(mean, growing=regime.growing, order=order)
 
 
 def _given_training(statistic: sp.Expr) -> Iterator[sp.Expr]:
@@ -78,18 +122,22 @@ def _degree(expression: sp.Expr) -> sp.Expr:
     return sp.S(max((len(places(diagram, random)) for diagram in terms), default=0))
 
 
-def generating_function(statistic: sp.Expr, regime: Regime, order: int) -> Graded:
-    """log E exp(hx) through t^-order, for the statistic over the size of its spread."""
-    expansion = Expansion([statistic], regime)
-    start = 2 * expansion.lowest(0, sp.S(_DEEPEST))
-    spreads = (expansion.cumulant((2,), start + k).trimmed() for k in range(_DEEPEST))
-    spread = next((series.lowest / 2 for series in spreads if series.terms), None)
+class _Standardised(NamedTuple):
+    generating: Graded  # log E exp(hx), for the statistic over the size of its spread
+    powers: Powers
+
+
+def _standardised(expansion: Expansion, order: sp.Rational) -> _Standardised:
+    statistic, regime = expansion.describe(0), expansion.regime
+    # The usual Edgeworth series needs two more cumulants for each order.
+    expansion.check_work(int(2 * order) + 2, int(2 * order) + 2)
+    spread = expansion.spread(0)
     # The j-th standardised cumulant is at most t^(1 - j * rate).
     if spread is None or (rate := 1 - spread - expansion.bound(0, spread + order)) <= 0:
         raise ValueError(f"{statistic} has no normal limit with growing=[{regime}]")
     terms: dict[tuple[sp.Rational, int], sp.Expr] = {}
     for j in range(1, max(2, (order + 1) // rate) + 1):
-        series = expansion.cumulant((j,), order + j * spread).trimmed(j * spread)
+        series = expansion.cumulant((j,), order + j * spread).trimmed(expansion.limit, j * spread)
         if j == 1 and series.lowest < spread:
             raise ValueError(
                 f"the mean of {statistic} is ever more standard deviations from 0 with "
@@ -97,5 +145,8 @@ def generating_function(statistic: sp.Expr, regime: Regime, order: int) -> Grade
             )
         if any(Held.resolved(x).has(LOG_T) for x in series.terms.values()):
             raise no_series(statistic, "it has a logarithmic term")
-        terms |= {(k - j * spread, j): x / factorial(j) for k, x in series.terms.items()}
-    return terms
+        # As symbols, the coefficients cannot be taken for the series' own z and sd.
+        for power, term in series.terms.items():
+            terms[power - j * spread, j] = Held.of(term / factorial(j), always=True)
+    powers = expansion.powers((1,)) * Powers(offset=-spread)
+    return _Standardised(terms, powers.in_a_function())

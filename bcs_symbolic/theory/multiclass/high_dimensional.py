@@ -10,7 +10,8 @@ from math import factorial
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Wishart, cumulant
+from bcs_symbolic.calculus import Wishart
+from bcs_symbolic.calculus.exact.moments import cumulant
 from bcs_symbolic.calculus.indexed import by_degree, collected
 from bcs_symbolic.calculus.series.asymptotics import series_terms
 from bcs_symbolic.notation.multiclass import h, i, j, l

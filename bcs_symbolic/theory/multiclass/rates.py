@@ -10,7 +10,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Wishart, cumulant
+from bcs_symbolic.calculus import Wishart
+from bcs_symbolic.calculus.exact.moments import cumulant
 from bcs_symbolic.calculus.indexed import fresh, open_terms
 from bcs_symbolic.calculus.series.asymptotics import series_terms
 from bcs_symbolic.notation.multiclass import A11, A12, A22, F, g, h, n, n_k, p, rho, sigma

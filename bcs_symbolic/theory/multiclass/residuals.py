@@ -4,7 +4,9 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, Wishart, expand_in, expectation, variance
+from bcs_symbolic.calculus import Normal, Wishart
+from bcs_symbolic.calculus.exact.moments import expectation, variance
+from bcs_symbolic.calculus.series.asymptotics import partial_sum
 from bcs_symbolic.notation.multiclass import A11, A12, A22, n, n_k, p
 
 from .scores import tidy
@@ -32,7 +34,7 @@ def conditional_exponent() -> sp.Expr:
     pairs = {A11: (_a, _a), A12: (_a, _b), A22: (_b, _b)}
     estimated = form.xreplace({s: sp.Trace(x.T * estimate * y) for s, (x, y) in pairs.items()})
     exponent = form - _in_products(variance(estimated)) / 2
-    first, limit = (expand_in(exponent, growing=[n, n_k], order=order) for order in (1, 0))
+    first, limit = (partial_sum(exponent, growing=[n, n_k], order=order) for order in (1, 0))
     return sp.expand(first - limit)
 
 

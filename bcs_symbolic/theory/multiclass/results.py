@@ -5,8 +5,8 @@ from functools import partial
 import sympy as sp
 
 from bcs_symbolic.notation import Phi, phi
-from bcs_symbolic.notation.multiclass import l
-from bcs_symbolic.theory.results import Chapter, Equation, Result, definition
+from bcs_symbolic.notation.multiclass import l, n, n_1, n_k, size
+from bcs_symbolic.theory.results import Accuracy, Chapter, Equation, Result, definition
 
 from . import coefficients, high_dimensional, rates, residuals, two_class
 
@@ -25,8 +25,9 @@ def _array(name: str, value: object) -> Equation:
     return Equation(f"{name}[{', '.join(indices)}]", f"{name[0]}^{name[1]}_{{{indices}}}", value)
 
 
-def _words(name: str, value: object) -> Equation:
-    return Equation(name, rf"\text{{{name.replace('_', ' ')}}}", value)
+def _first_order(name: str, value: object, *growing: sp.Basic) -> Equation:
+    label = rf"\text{{{name.replace('_', ' ')}}}"
+    return Equation(name, label, value, accuracy=Accuracy(growing, 1))
 
 
 def _coefficient(name: str) -> list[Equation]:
@@ -50,7 +51,8 @@ def _two_classes() -> list[Equation]:
     named = {f(two_class.Z): f(z) for f in (Phi, phi)}
     terms = two_class.closed_forms().items()
     equations = [
-        _words(name.replace("_mean", "_less_bayes"), x.xreplace(named)) for name, x in terms
+        _first_order(name.replace("_mean", "_less_bayes"), x.xreplace(named), n, n_1, n_k)
+        for name, x in terms
     ]
     return [*equations, definition(z, two_class.Z)]
 
@@ -69,12 +71,12 @@ _RESULTS = {
         "The density of two training observations",
         r"Given the means and $W$, two residuals have the density of independent $N(0, W)$ vectors "
         r"times this factor, to $O(1/N)$. $A_{ij}$ are their inner products in $W^{-1}$.",
-        lambda: [_words("factor", residuals.pair_density())],
+        lambda: [_first_order("factor", residuals.pair_density(), n, n_k)],
     ),
     "score-density": Result(
         "The density of one observation's scores",
         r"The factor in Schervish's (3.2), at $A_{11} = (y - \epsilon)^T S^{-1} (y - \epsilon)$.",
-        lambda: [_words("factor", residuals.single_density(l))],
+        lambda: [_first_order("factor", residuals.single_density(l), n, n_k)],
     ),
     **{
         name: Result(
@@ -87,7 +89,11 @@ _RESULTS = {
     "variances": Result(
         "The variances of the three rates",
         "The remainders are $O(N^{-2})$.",
-        lambda: [_words(k, v) for k, v in rates.first_order().items() if k.endswith("var")],
+        lambda: [
+            _first_order(k, v, n, n_k, size)
+            for k, v in rates.first_order().items()
+            if k.endswith("var")
+        ],
     ),
     "J": Result(
         "The integrals J",

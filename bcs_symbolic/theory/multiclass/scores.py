@@ -12,7 +12,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, expectation, variance
+from bcs_symbolic.calculus import Normal
+from bcs_symbolic.calculus.exact.moments import expectation, variance
 from bcs_symbolic.calculus.indexed import Indices, collected, fresh
 from bcs_symbolic.calculus.rational import expanded_terms, normal_form
 from bcs_symbolic.notation import Symmetric

@@ -5,8 +5,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import cumulant, existence_condition
-from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of, coefficients
+from bcs_symbolic.calculus.exact.moments import cumulant, existence_condition
+from bcs_symbolic.calculus.series.writing import collected
 from bcs_symbolic.notation import Phi
 from bcs_symbolic.notation.two_level import d2, log_odds, signal
 
@@ -40,15 +40,7 @@ def block_cumulant(*parts: sp.Expr) -> Moment:
 def by_signal(expression: sp.Expr) -> sp.Expr:
     """One fraction per product of signals, so that nothing is left to cancel in floating point."""
     signals = [x for x in map(signal, range(1, 13)) if expression.has(x)]
-    field = Field(dict.fromkeys([*signals, *atoms_of(expression)]))
-    ratio = field.rationalise(field.read(expression))
-    parts = [(sp.S.One, ratio.numerator)]
-    for x in signals:
-        split = [(product, coefficients(part, field.read(x).numerator)) for product, part in parts]
-        parts = [(product * x**k, c) for product, cs in split for k, c in enumerate(cs) if c != 0]
-    return sp.Add(
-        *(product * field.write(Ratio(part, ratio.denominator)) for product, part in parts)
-    )
+    return collected(expression, signals)
 
 
 @cache

@@ -11,7 +11,8 @@ from typing import Literal
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, Wishart, expectation, variance
+from bcs_symbolic.calculus import Normal, Wishart
+from bcs_symbolic.calculus.exact.moments import expectation, variance
 from bcs_symbolic.notation import Symmetric
 from bcs_symbolic.notation.two_level import m, n, n1, n2, q, r, signal
 

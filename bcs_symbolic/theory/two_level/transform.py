@@ -10,7 +10,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, covariance, expectation
+from bcs_symbolic.calculus import Normal
+from bcs_symbolic.calculus.exact.moments import covariance, expectation
 from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.notation.two_level import d2, m
 

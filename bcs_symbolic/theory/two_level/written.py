@@ -1,17 +1,17 @@
 """The two-class results as a person would write them: shared parts named, and defined after."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
 
 import sympy as sp
 
-from bcs_symbolic.calculus.rational import Field, expanded_terms, normal_form
+from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.calculus.series import edgeworth
+from bcs_symbolic.calculus.series.writing import collected, replacements
 from bcs_symbolic.notation import Phi, phi
 from bcs_symbolic.notation import two_level as notation
 from bcs_symbolic.notation.two_level import m, n1, n2, q, q0, r, signal
-from bcs_symbolic.theory.results import Equation, definition
+from bcs_symbolic.theory.results import Accuracy, Equation, definition
 
 from . import moments, series
 from .structure import blocks
@@ -31,23 +31,20 @@ def with_total(expression: sp.Expr) -> sp.Expr:
 def block_term(order: int, power: int, columns: sp.Expr = r) -> sp.Expr:
     """One block's coefficient, in q0 = rn - m and g = rn / q0, with a factor of g in every term."""
     term = series.shortened(series.block_terms(order)[power])
-    factored = normal_form(term.xreplace({series.y: g - 1, series.e: 1 / q0, r: columns}))
-    gain, rest = factored.as_independent(sp.Add, as_Add=False)
-    parts: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    common = g ** sp.degree(gain.as_numer_denom()[0], g)
-    for part in expanded_terms(gain / common * rest):
-        others, polynomial = part.as_independent(g, as_Add=False)
-        number, monomial = others.as_coeff_Mul()
-        parts[monomial] += number * polynomial
-    field = Field([g])
+    named = term.xreplace(replacements({g: 1 + series.y, q0: 1 / series.e}) | {r: columns})
+    common, rest = normal_form(named).as_independent(
+        *named.free_symbols - {g}, sp.Add, as_Add=False
+    )
+    gain = g ** sp.degree(sp.numer(common), g)
+    others = sorted(named.free_symbols - {g}, key=str)
+    terms = sp.Add.make_args(collected(common / gain * rest, others))
+    return sp.Mul(gain, *sp.Add(*map(_with_dimension, terms)).primitive())
 
-    def tidy(monomial: sp.Expr, polynomial: sp.Expr) -> sp.Expr:
-        # A term that grows with q0 holds the dimension, which is (g - 1) q0.
-        grows = max(0, monomial.as_powers_dict()[q0])
-        factors = field.factors(field.read(polynomial) * field.read(g - 1) ** -int(grows))
-        return sp.Mul(monomial, (m / q0) ** grows, *factors)
 
-    return sp.Mul(common, *sp.Add(*(tidy(*part) for part in parts.items())).primitive())
+def _with_dimension(term: sp.Expr) -> sp.Expr:
+    """A term that grows with q0 holds the dimension, which is (g - 1) q0."""
+    grows = max(0, term.as_powers_dict()[q0])
+    return term * (m / (q0 * (g - 1))) ** grows
 
 
 def _over_blocks(generic: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
@@ -91,7 +88,11 @@ def epmc(order: int) -> list[Equation]:
         parts += [definition(own[q0], block.columns * n - m)]
     parts += [definition(x, with_total(series.VARIABLES[x])) for x in (series.b, series.v)]
     parts += [definition(series.s2, 1 / n1 + 1 / n2), TOTAL]
-    return [Equation("EPMC", r"\mathrm{EPMC}", value), *parts]
+    accuracy = Accuracy((n1, n2, m), order)
+    return [
+        Equation("EPMC", r"\mathrm{EPMC}", value, notation.n - 1 > m, accuracy=accuracy),
+        *parts,
+    ]
 
 
 def total_moment(moment: moments.Moment) -> sp.Expr:

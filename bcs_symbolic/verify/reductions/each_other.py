@@ -4,7 +4,7 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import expand_in
+from bcs_symbolic.calculus.series.asymptotics import partial_sum
 from bcs_symbolic.notation import two_level
 from bcs_symbolic.notation.multiclass import (
     Delta,
@@ -35,7 +35,7 @@ def _at_fixed_m(expression: sp.Expr) -> sp.Expr:
     letters = {u: 1, m: p, n1: n_k, n2: n_1, log_odds: -log_odds}
     signals = dict.fromkeys([two_level.d2, two_level.d2_mean], Delta**2)
     signals |= {contrast_signal(j): sp.S.Zero for j in (1, 2)}
-    return expand_in(expression.xreplace(letters | signals), growing=[n_1, n_k], order=1)
+    return partial_sum(expression.xreplace(letters | signals), growing=[n_1, n_k], order=1)
 
 
 @cache

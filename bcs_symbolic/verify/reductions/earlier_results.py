@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from bcs_symbolic.calculus import expand_in
+from bcs_symbolic.calculus.series.asymptotics import partial_sum
 from bcs_symbolic.notation.two_level import U0, V0, d2, m, n, n1, n2, q, r, signal, u
 from bcs_symbolic.papers.reductions.earlier_results import DERIVED, PRINTED, TABLE_4, label
 from bcs_symbolic.papers.roy_pavlenko import formulas
@@ -38,7 +38,7 @@ def _kubokawa_table() -> Reference:
     cells = {}
     for source, terms in _at_one_site().items():
         leading = {
-            x: expand_in(term.xreplace({n - 2: m + q}), growing=[n1, n2, m, q], order=0)
+            x: partial_sum(term.xreplace({n - 2: m + q}), growing=[n1, n2, m, q], order=0)
             for x, term in terms.items()
         }
         error = formulas.in_design(formulas.LIMIT, leading)

@@ -6,7 +6,8 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, cumulant, expectation
+from bcs_symbolic.calculus import Normal
+from bcs_symbolic.calculus.exact.moments import cumulant, expectation
 from bcs_symbolic.notation.two_level import d2, log_odds, m, n, r, u
 from bcs_symbolic.papers.roy_pavlenko import section_5, symbols
 from bcs_symbolic.papers.roy_pavlenko.tables import Design

@@ -3,7 +3,8 @@
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
-from bcs_symbolic.calculus import Normal, Wishart, expectation
+from bcs_symbolic.calculus import Normal, Wishart
+from bcs_symbolic.calculus.exact.moments import expectation
 from bcs_symbolic.calculus.rational import matrix_form
 from bcs_symbolic.notation.two_level import m, n1, n2, u
 from bcs_symbolic.papers.roy_pavlenko import section_3, symbols

@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, covariance
+from bcs_symbolic.calculus import Normal
+from bcs_symbolic.calculus.exact.moments import covariance
 from bcs_symbolic.notation import Phi
 from bcs_symbolic.notation.two_level import m, n1, n2
 from bcs_symbolic.papers.roy_pavlenko import section_5

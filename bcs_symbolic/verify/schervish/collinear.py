@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Wishart, variance
+from bcs_symbolic.calculus import Wishart
+from bcs_symbolic.calculus.exact.moments import variance
 from bcs_symbolic.calculus.rational import normal_form
 from bcs_symbolic.notation import Phi
 from bcs_symbolic.notation.multiclass import Delta, log_odds, n, n_1, n_k, p, sigma, size

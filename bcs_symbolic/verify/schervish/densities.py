@@ -8,7 +8,9 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, expand_in, expectation
+from bcs_symbolic.calculus import Normal
+from bcs_symbolic.calculus.exact.moments import expectation
+from bcs_symbolic.calculus.series.asymptotics import partial_sum
 from bcs_symbolic.notation.multiclass import A11, A12, A22, l, n, n_k, p
 from bcs_symbolic.papers.schervish.appendix import (
     B11,
@@ -137,7 +139,7 @@ def _power() -> Reference:
 def _tail() -> Reference:
     """Up to a power of n, the tail is the density of z_1 at the edge r = x / (1 + x) of tau."""
     x = sp.Symbol("x", positive=True)
-    rate = -expand_in(_exponent() / n, growing=n, order=0) * sp.log(1 + x)
+    rate = -partial_sum(_exponent() / n, growing=[n], order=0) * sp.log(1 + x)
     return Reference({"the limit of its logarithm over n": rate})
 
 
@@ -162,7 +164,7 @@ def _constant() -> Reference:
 def _relative_density() -> sp.Expr:
     """The density of Z_1 and Z_2 over the normal one, to O(1/n). Its normal mean must be 1."""
     logarithm = _exponent() * sp.log(_determinant()) + _GRAM.trace() / 2
-    term = expand_in(logarithm, growing=n, order=1)
+    term = partial_sum(logarithm, growing=[n], order=1)
     return 1 + term - _normal_mean(term, z11, z12, z22)
 
 
@@ -183,4 +185,4 @@ def _transformed_density() -> Reference:
     gram = change * products * change.T
     logarithm = p * sp.log(change.det()) - (gram - products).trace() / 2
     density = _relative_density().xreplace(dict(zip(_GRAM, gram, strict=True)))
-    return Reference(expand_in(sp.exp(logarithm) * density, growing=[n, n_k], order=1))
+    return Reference(partial_sum(sp.exp(logarithm) * density, growing=[n, n_k], order=1))

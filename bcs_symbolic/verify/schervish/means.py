@@ -6,7 +6,8 @@ from itertools import permutations
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, expectation
+from bcs_symbolic.calculus import Normal
+from bcs_symbolic.calculus.exact.moments import expectation
 from bcs_symbolic.calculus.indexed import by_degree
 from bcs_symbolic.notation.multiclass import A11, FREE, J, h, l, log_odds, rho
 from bcs_symbolic.papers.schervish.formulas import MCLACHLAN

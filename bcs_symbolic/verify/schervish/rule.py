@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, covariance, expectation
+from bcs_symbolic.calculus import Normal
+from bcs_symbolic.calculus.exact.moments import covariance, expectation
 from bcs_symbolic.notation.multiclass import p
 from bcs_symbolic.papers.schervish.setting import (
     V,

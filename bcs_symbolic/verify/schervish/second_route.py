@@ -7,7 +7,9 @@ from functools import cache
 
 import sympy as sp
 
-from bcs_symbolic.calculus import Normal, Wishart, expand_in, expectation
+from bcs_symbolic.calculus import Normal, Wishart
+from bcs_symbolic.calculus.exact.moments import expectation
+from bcs_symbolic.calculus.series.asymptotics import partial_sum
 from bcs_symbolic.notation import Phi
 from bcs_symbolic.notation.multiclass import Delta, log_odds, n, n_1, n_k, p, rho
 from bcs_symbolic.notation.two_level import E
@@ -30,7 +32,7 @@ def _plugin_moments() -> tuple[sp.Expr, sp.Expr]:
     def moment(power: int) -> sp.Expr:
         value = expectation(miss**power)
         value = value.xreplace({t: Delta ** t.count(delta) for t in value.atoms(sp.Trace)})
-        return expand_in(value, growing=[n, n_1, n_k], order=1)
+        return partial_sum(value, growing=[n, n_1, n_k], order=1)
 
     rate, slope, bend = (Phi(sp.sqrt(x) / 2).diff(x, k).subs(x, Delta**2) for k in range(3))
     return rate + slope * moment(1) + bend * moment(2) / 2, slope**2 * moment(2)
