@@ -29,10 +29,10 @@ _EXPORTS = {
         "expand_in",
         "probability",
     ),
-    "sampling": ("monte_carlo",),
-    "codegen.evaluator": ("evaluator",),
+    "numeric.monte_carlo": ("monte_carlo",),
+    "numeric.evaluator": ("evaluator",),
     "notation": ("Phi", "phi"),
-    "codegen.typeset": ("say", "tell"),
+    "notation.typeset": ("say", "tell"),
     "verify": ("Claim", "check"),
     "theory.catalogue": ("derived",),
 }

@@ -9,8 +9,8 @@ from importlib import import_module
 import numpy as np
 from scipy.special import ndtr
 
-from bcs_evaluators._runtime.functions import ARRAYS, Functions
-from bcs_evaluators._runtime.tape import Trace, Value, needed_for
+from bcs_evaluators._runtime.engine.functions import ARRAYS, Functions
+from bcs_evaluators._runtime.engine.tape import Trace, Value, needed_for
 from benchmarks.timing import best_time
 
 _OPERATORS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"}

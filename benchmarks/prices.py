@@ -9,9 +9,11 @@ from functools import partial
 import numpy as np
 
 from bcs_evaluators import _two_level
-from bcs_evaluators._runtime import compiled, plans, two_class, two_class_error
-from bcs_evaluators._runtime.compiled import Loops
-from bcs_evaluators._runtime.tape import Tape
+from bcs_evaluators._runtime.engine import machine_code as compiled
+from bcs_evaluators._runtime.engine import plans
+from bcs_evaluators._runtime.engine.machine_code import Loops
+from bcs_evaluators._runtime.engine.tape import Tape
+from bcs_evaluators._runtime.error_rates import two_class, two_class_error
 from benchmarks.timing import best_time, designs
 
 _SIZE = 16_000

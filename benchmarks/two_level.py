@@ -16,8 +16,9 @@ import numpy as np
 import sympy as sp
 
 from bcs_evaluators import _two_level, two_level
-from bcs_evaluators._runtime import plans, two_class, two_class_error
-from bcs_evaluators._runtime.functions import Functions, Real
+from bcs_evaluators._runtime.engine import plans
+from bcs_evaluators._runtime.engine.functions import Functions, Real
+from bcs_evaluators._runtime.error_rates import two_class, two_class_error
 from bcs_symbolic import Phi, derived, evaluator
 from bcs_symbolic.notation import two_level as notation
 from bcs_symbolic.papers.roy_pavlenko.formulas import in_design

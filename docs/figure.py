@@ -4,7 +4,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from bcs_symbolic.validate import STUDIES, Settings
+from bcs_symbolic.simulate.validation import STUDIES, Settings
 
 records = STUDIES["roy-pavlenko"](Settings()).records
 simulated = [record["simulated"] for record in records]

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from bcs_symbolic.cli import main
+from bcs_symbolic.simulate.validation import STUDIES, Report, two_level
 from bcs_symbolic.theory.catalogue import RESULTS
-from bcs_symbolic.validate import STUDIES, Report, two_level
 
 
 def run(command):

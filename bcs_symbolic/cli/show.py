@@ -12,7 +12,7 @@ def show(name: str | None, values: tuple[str, ...], as_latex: bool) -> None:
 
     For example `show moments u=1 n1=n2`, or `show C1 k=3 i=1 --latex`.
     """
-    from bcs_symbolic.codegen.typeset import text
+    from bcs_symbolic.notation.typeset import text
     from bcs_symbolic.theory import catalogue
     from bcs_symbolic.theory.results import latex_value
 

@@ -25,7 +25,7 @@ def validate(studies: tuple[str, ...], designs: int, seed: int, as_json: bool) -
     from rich.progress import track
 
     from bcs_symbolic.cli._tables import table
-    from bcs_symbolic.validate import STUDIES, Settings
+    from bcs_symbolic.simulate.validation import STUDIES, Settings
 
     if unknown := [name for name in studies if name not in STUDIES]:
         raise click.UsageError(f"no study is named {unknown[0]}; choose from {', '.join(STUDIES)}")

@@ -1,7 +1,7 @@
 """bcs_evaluators._distances: the moments that de-bias a sample's distances."""
 
-from bcs_symbolic.codegen.python import Kernel, module
 from bcs_symbolic.notation.two_level import m, r
+from bcs_symbolic.numeric.source import Kernel, module
 from bcs_symbolic.theory import distances
 
 
@@ -23,5 +23,5 @@ def outputs() -> dict[str, str]:
     ]
     doc = """The moments of the estimated inner products of class means, in a block of m variables
     and r columns whose covariance has df degrees of freedom."""
-    imports = ["from ._runtime.functions import Functions, Real"]
+    imports = ["from ._runtime.engine.functions import Functions, Real"]
     return {"bcs_evaluators/_distances.py": module(distances.__name__, doc, imports, kernels)}

@@ -5,8 +5,8 @@ from typing import Any
 
 import sympy as sp
 
-from bcs_symbolic.codegen import BANNER
-from bcs_symbolic.codegen.typeset import latex
+from bcs_symbolic.disk import BANNER
+from bcs_symbolic.notation.typeset import latex
 from bcs_symbolic.verify import Finding, catalogue, describe
 from bcs_symbolic.verify.checker import parts
 from bcs_symbolic.verify.compare import SIMULATION

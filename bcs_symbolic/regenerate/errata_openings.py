@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from bcs_symbolic.codegen.typeset import equations, latex
 from bcs_symbolic.notation.multiclass import FREE
 from bcs_symbolic.notation.two_level import d2_mean, m, n1, n2, u
+from bcs_symbolic.notation.typeset import equations, latex
 from bcs_symbolic.papers.roy_pavlenko.section_7 import WIDEST
 from bcs_symbolic.papers.schervish.section_3 import COEFFICIENTS
 from bcs_symbolic.theory import catalogue as results

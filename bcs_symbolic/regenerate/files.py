@@ -12,8 +12,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from bcs_symbolic.codegen import BANNER
-from bcs_symbolic.disk import replace_files
+from bcs_symbolic.disk import BANNER, replace_files
 
 _ROOT = Path(__file__).resolve().parents[2]
 _BANNER_LINE = re.compile(rb"\A(.*)" + re.escape(BANNER.encode()) + rb".*?( -->)?\n")

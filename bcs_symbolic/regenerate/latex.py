@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bcs_symbolic.codegen.typeset import document, equations, escaped
+from bcs_symbolic.notation.typeset import document, equations, escaped
 from bcs_symbolic.theory.catalogue import CHAPTERS, specialised
 from bcs_symbolic.theory.results import Chapter, latex_value
 

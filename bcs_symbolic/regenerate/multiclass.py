@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import sympy as sp
 
-from bcs_symbolic.codegen.contractions import as_einsums
-from bcs_symbolic.codegen.python import Function, Kernel, Parameter, Record, module
 from bcs_symbolic.notation.multiclass import FREE, Delta, l, log_odds, n, n_1, n_k, p, rho
 from bcs_symbolic.notation.two_level import m, q, r
+from bcs_symbolic.numeric.contractions import as_einsums
+from bcs_symbolic.numeric.source import Function, Kernel, Parameter, Record, module
 from bcs_symbolic.theory.multiclass import coefficients, high_dimensional, rates, two_class
 
 from .parameters import BROADCAST, N_SITES, PROGRESS, TWO_CLASSES
@@ -103,7 +103,7 @@ def _formulas() -> str:
 
     Arrays have their class indices first and the batch last. dFj holds the j-th derivatives of the
     normal probability F in its limits, and n is the pooled degrees of freedom."""
-    imports = ["from numpy import einsum", "from ._runtime.functions import Functions, Real"]
+    imports = ["from numpy import einsum", "from ._runtime.engine.functions import Functions, Real"]
     return module(SOURCE, doc, imports, items)
 
 
@@ -260,8 +260,9 @@ def _public() -> str:
     imports = [
         "from typing import Any, NamedTuple",
         "from numpy.typing import ArrayLike",
-        "from . import _multiclass as formulas\nfrom ._runtime import many_classes\n"
-        "from ._runtime.engine import Progress, Result\nfrom ._runtime.functions import Floats\n"
+        "from . import _multiclass as formulas\nfrom ._runtime.error_rates import many_classes\n"
+        "from ._runtime.engine.evaluation import Progress, Result\n"
+        "from ._runtime.engine.functions import Floats\n"
         "from ._two_level import ERROR",
     ]
     return module(SOURCE, doc, imports, items)

@@ -3,8 +3,8 @@
 import json
 
 from bcs_symbolic import __version__
-from bcs_symbolic.codegen import BANNER
-from bcs_symbolic.codegen.python import module, runtime_modules
+from bcs_symbolic.disk import BANNER
+from bcs_symbolic.numeric.source import module, runtime_modules
 
 _MODULES = ["blocks", "multiclass", "published", "two_level"]
 _ON_FIRST_USE = '''
@@ -23,8 +23,8 @@ def outputs() -> dict[str, str]:
     doc = "Error rates of linear discriminant analysis. Needs only NumPy and SciPy."
     imports = [
         "from importlib import import_module\nfrom typing import TYPE_CHECKING, Any",
-        "from ._runtime.arguments import ExpansionWarning\n"
-        "from ._runtime.designs import MAX_CLASSES",
+        "from ._runtime.engine.arguments import ExpansionWarning\n"
+        "from ._runtime.error_rates.designs import MAX_CLASSES",
         f"if TYPE_CHECKING:\n    from . import {', '.join(_MODULES)}",
         f"__all__ = {json.dumps(['MAX_CLASSES', 'ExpansionWarning', *_MODULES])}\n"
         f'__version__ = "{__version__}"',

@@ -1,6 +1,6 @@
 """The arguments that generated functions share, described once."""
 
-from bcs_symbolic.codegen.python import Parameter
+from bcs_symbolic.numeric.source import Parameter
 
 BROADCAST = "in the shape that the arguments broadcast to"
 

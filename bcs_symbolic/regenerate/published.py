@@ -3,9 +3,9 @@
 import sympy as sp
 
 from bcs_symbolic.calculus.rational import normal_form
-from bcs_symbolic.codegen.python import Function, Kernel, Parameter, module
 from bcs_symbolic.notation import multiclass
 from bcs_symbolic.notation.two_level import U0, V0, d2, m, n, n1, n2, q, u
+from bcs_symbolic.numeric.source import Function, Kernel, Parameter, module
 from bcs_symbolic.papers.roy_pavlenko import formulas as roy_pavlenko
 from bcs_symbolic.papers.schervish import formulas as schervish
 
@@ -127,7 +127,8 @@ def outputs() -> dict[str, str]:
     ValueError."""
     imports = [
         "from numpy.typing import ArrayLike",
-        "from ._runtime import two_class\n"
-        "from ._runtime.engine import Result\nfrom ._runtime.functions import Functions, Real",
+        "from ._runtime.error_rates import two_class\n"
+        "from ._runtime.engine.evaluation import Result\n"
+        "from ._runtime.engine.functions import Functions, Real",
     ]
     return {"bcs_evaluators/published.py": module("bcs_symbolic.papers", doc, imports, items)}

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bcs_symbolic.codegen.python import Function, Parameter, Record, module
+from bcs_symbolic.numeric.source import Function, Parameter, Record, module
 
 from .parameters import BROADCAST, D2, N1, N2, N_SITES, N_VARIABLES, POPULATION, PRIOR1, PROGRESS
 from .two_level_kernels import ORDERS, SOURCE, kernels, needed_df
@@ -91,8 +91,9 @@ def _module(doc: str, imports: str, items: list) -> str:
     groups = [
         imports + "from typing import NamedTuple",
         "from numpy.typing import ArrayLike",
-        "from . import _two_level as formulas\nfrom ._runtime import two_class, two_class_error\n"
-        "from ._runtime.engine import Progress, Result",
+        "from . import _two_level as formulas\n"
+        "from ._runtime.error_rates import two_class, two_class_error\n"
+        "from ._runtime.engine.evaluation import Progress, Result",
     ]
     return module(SOURCE, doc + _BROADCASTING, groups, items)
 

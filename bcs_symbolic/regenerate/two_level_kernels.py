@@ -6,9 +6,9 @@ import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
 from bcs_symbolic.calculus.series import edgeworth
-from bcs_symbolic.codegen.python import Kernel, Table, module
-from bcs_symbolic.codegen.straight_line import gathered
 from bcs_symbolic.notation.two_level import d2, log_odds, m, n, n1, n2, q, q0, r, signal
+from bcs_symbolic.numeric.source import Kernel, Table, module
+from bcs_symbolic.numeric.straight_line import gathered
 from bcs_symbolic.theory.two_level import moments, series, transform
 from bcs_symbolic.theory.two_level.score import TARGETS, Target
 from bcs_symbolic.theory.two_level.structure import lost_df
@@ -127,6 +127,7 @@ def kernels() -> str:
     b = (n1 - n2)/n, w = 1 + b, s2 = 1/n1 + 1/n2 and s = s2/e. pj is the j-th power sum of its
     signal's eigenvalues."""
     imports = [
-        "from ._runtime.functions import Functions, Real\nfrom ._runtime.scores import Score"
+        "from ._runtime.engine.functions import Functions, Real\n"
+        "from ._runtime.error_rates.scores import Score"
     ]
     return module(SOURCE, doc, imports, [*items, _moments_kernel(), bayes])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from .functions import Floats
+from .engine.functions import Floats
 
 # The exact samplers balance this many runs against each other. Groups are independent, and
 # standard errors come from the spread between them. Of g groups, run j is in group j % g.

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bcs_symbolic.runtime import arguments, designs
-from bcs_symbolic.runtime.broadcasting import checked
-from bcs_symbolic.runtime.designs import MOST_CLASSES
+from bcs_symbolic.runtime.engine import arguments
+from bcs_symbolic.runtime.engine.broadcasting import checked
+from bcs_symbolic.runtime.error_rates import designs
+from bcs_symbolic.runtime.error_rates.designs import MOST_CLASSES
 
 Array = NDArray[np.float64]
 

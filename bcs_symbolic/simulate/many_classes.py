@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bcs_symbolic.runtime.designs import Design, compound_symmetric
+from bcs_symbolic.runtime.error_rates.designs import Design, compound_symmetric
+from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP, Noise
-from bcs_symbolic.runtime.sampler import Sampler
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bcs_symbolic.runtime.noise import Noise
-from bcs_symbolic.runtime.orthant import rule_errors
+from bcs_symbolic.runtime.normal.orthant import rule_errors
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate

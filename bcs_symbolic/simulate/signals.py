@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bcs_symbolic.runtime.sampler import compressed
+from bcs_symbolic.runtime.error_rates.sampler import compressed
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 

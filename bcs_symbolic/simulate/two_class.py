@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from bcs_symbolic.runtime.eigenbasis import Eigenbasis, for_every_run
+from bcs_symbolic.runtime.error_rates.eigenbasis import Eigenbasis, for_every_run
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array

@@ -13,7 +13,7 @@ from bcs_symbolic.calculus.series.constants import in_the_limit
 from bcs_symbolic.calculus.series.reading import big_o
 from bcs_symbolic.calculus.series.regime import Regime
 from bcs_symbolic.calculus.series.remainder import Remainder
-from bcs_symbolic.codegen.typeset import latex
+from bcs_symbolic.notation.typeset import latex
 
 
 class Accuracy(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from bcs_symbolic.calculus.balls import Point
-from bcs_symbolic.codegen.typeset import text
+from bcs_symbolic.notation.typeset import text
 from bcs_symbolic.papers.claim import KINDS, Claim
 from bcs_symbolic.simulate import Estimate
 from bcs_symbolic.theory.catalogue import derived

@@ -8,7 +8,7 @@ import pytest
 from bcs_symbolic import from_long
 from bcs_symbolic.applied.data.comparison import compare
 from bcs_symbolic.applied.data.dataset import Dataset
-from bcs_symbolic.validate.populations import POPULATIONS, Population
+from studies.populations import POPULATIONS, Population
 
 PARKINSON = Path(__file__).parents[3] / "shared" / "data" / "parkinson_replicated.csv"
 

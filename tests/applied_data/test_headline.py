@@ -8,8 +8,8 @@ from scipy.linalg import helmert
 
 from bcs_evaluators import multiclass
 from bcs_symbolic import BCSClassifier, estimate_error
-from bcs_symbolic.validate import estimates
-from bcs_symbolic.validate.populations import POPULATIONS, Population
+from studies import error_estimates as estimates
+from studies.populations import POPULATIONS, Population
 
 SIZES = [(20, 20), (30, 10), (14, 13, 13), (20, 12, 8)]
 # Variables, sites, and the share of the squared distance that lies in the contrasts.

@@ -9,12 +9,12 @@ from scipy.linalg import helmert
 from scipy.special import softmax
 
 from bcs_evaluators import ExpansionWarning, multiclass, two_level
-from bcs_evaluators._runtime import remainders, sampler
-from bcs_evaluators._runtime.designs import Block, Design
+from bcs_evaluators._runtime.error_rates import remainders, sampler
+from bcs_evaluators._runtime.error_rates.designs import Block, Design
 from bcs_symbolic.simulate import actual_errors, class_errors, estimator_study
-from bcs_symbolic.validate import class_search
-from bcs_symbolic.validate.class_designs import Population
-from bcs_symbolic.validate.report import Settings
+from bcs_symbolic.simulate.validation import class_search
+from bcs_symbolic.simulate.validation.class_designs import Population
+from bcs_symbolic.simulate.validation.report import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::bcs_evaluators.ExpansionWarning")
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bcs_evaluators import multiclass, two_level
 from bcs_symbolic.simulate import class_errors
-from bcs_symbolic.validate.class_designs import Population
+from bcs_symbolic.simulate.validation.class_designs import Population
 
 
 def random_population(k, seed=0, contrasts=2, n_variables=12):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import ndtr
 
 from bcs_evaluators import ExpansionWarning, multiclass, published
-from bcs_symbolic.validate.class_designs import Population
+from bcs_symbolic.simulate.validation.class_designs import Population
 
 
 def random_population(k, seed=0, n_variables=8):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bcs_evaluators import multiclass
-from bcs_symbolic.validate.class_designs import Population
+from bcs_symbolic.simulate.validation.class_designs import Population
 
 D2 = np.array([[0, 4, 9], [4, 0, 5], [9, 5, 0]])
 DESIGN = {"d2": D2, "sizes": np.array([80, 120, 100]), "n_variables": 3}

@@ -9,9 +9,13 @@ from scipy.special import softmax
 
 from bcs_evaluators import ExpansionWarning, multiclass
 from bcs_symbolic.simulate import estimator_study
-from bcs_symbolic.validate import multiclass as studies
-from bcs_symbolic.validate.class_designs import Population, extreme_population, ordinary_population
-from bcs_symbolic.validate.report import Settings
+from bcs_symbolic.simulate.validation import multiclass as studies
+from bcs_symbolic.simulate.validation.class_designs import (
+    Population,
+    extreme_population,
+    ordinary_population,
+)
+from bcs_symbolic.simulate.validation.report import Settings
 
 MEANS, VARIANCES = multiclass.Rates._fields[1:4], multiclass.Rates._fields[4:]
 # The last class is large, so that the others' noise, where the printed C4 errs, stands out.

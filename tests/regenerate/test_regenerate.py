@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from bcs_symbolic import regenerate
 from bcs_symbolic.cli import main
-from bcs_symbolic.codegen import BANNER
+from bcs_symbolic.disk import BANNER
 
 GENERATED = Path(__file__).parents[2] / "generated"
 FILES = {"pkg/a.py": f"# {BANNER}\na = 1\n", "pkg/sub/b.py": f"# {BANNER}\nb = 1\n"}

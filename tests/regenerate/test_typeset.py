@@ -48,7 +48,7 @@ def test_the_theorem_as_typeset_is_the_series_of_order_one():
     page = (GENERATED / "latex" / "two_level.tex").read_text().split(r"\newpage")[0]
     lines = re.findall(r"\\formula\{(.+)\}\n", page)
     (_, value), *definitions = (x.split(" = ") for line in lines for x in line.split(r",\qquad "))
-    value = as_sympy(value)
+    value = as_sympy(value.removesuffix(r" + O\left(n^{-2}\right)"))
     for name, meaning in definitions:
         letter, power = as_sympy(name).as_base_exp()
         value = value.xreplace({letter: as_sympy(meaning) ** (1 / power)})

@@ -15,7 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bcs_evaluators
 from bcs_evaluators import ExpansionWarning, blocks, multiclass, published, two_level
-from bcs_evaluators._runtime import compiled, plans
+from bcs_evaluators._runtime.engine import machine_code as compiled
+from bcs_evaluators._runtime.engine import plans
 from bcs_symbolic import Phi, evaluator
 
 needs_numba = pytest.mark.skipif(compiled.compiler() is None, reason="needs the extra `fast`")
@@ -164,7 +165,7 @@ import gc, sys
 import numpy as np
 {before}
 from bcs_evaluators import two_level
-from bcs_evaluators._runtime import plans
+from bcs_evaluators._runtime.engine import plans
 
 def error(size):
     return two_level.epmc(n_variables=5, n1=np.arange(size) + 40, n2=40, d2_mean=3, order=1)[0]

@@ -9,7 +9,7 @@ from numpy.polynomial import Legendre
 from scipy.integrate import quad
 from scipy.special import ndtr
 
-from bcs_symbolic.runtime.normal_cdf import _rule, normal_cdf
+from bcs_symbolic.runtime.normal.cdf import _rule, normal_cdf
 
 DIMENSIONS = range(1, 8)
 

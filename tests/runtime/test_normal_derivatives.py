@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy.special import eval_hermitenorm, ndtr
 
-from bcs_symbolic.runtime.normal_cdf import normal_cdf
-from bcs_symbolic.runtime.normal_derivatives import cdf_derivatives
+from bcs_symbolic.runtime.normal.cdf import normal_cdf
+from bcs_symbolic.runtime.normal.derivatives import cdf_derivatives
 
 SQUARE = np.array(list(product([0, 1.5], repeat=2)))
 TIED_MEANS = {

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from bcs_symbolic.runtime.noise import Noise
-from bcs_symbolic.runtime.orthant import rule_errors
+from bcs_symbolic.runtime.normal.orthant import rule_errors
 from bcs_symbolic.simulate import actual_errors, exact_error, trained_rules
 from bcs_symbolic.simulate.estimate import Moments
 

@@ -5,9 +5,9 @@ from scipy import stats
 from scipy.linalg import helmert
 
 from bcs_evaluators import multiclass
-from bcs_symbolic.runtime.designs import Block, Design
+from bcs_symbolic.runtime.error_rates.designs import Block, Design
+from bcs_symbolic.runtime.error_rates.sampler import Sampler, expected_errors
 from bcs_symbolic.runtime.noise import GROUP
-from bcs_symbolic.runtime.sampler import Sampler, expected_errors
 from bcs_symbolic.simulate import class_errors, exact_error, raw_error, raw_moments, trained_rules
 from bcs_symbolic.simulate.runner import Runner
 

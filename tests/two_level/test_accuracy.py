@@ -9,11 +9,11 @@ import pytest
 from scipy.special import ndtr, ndtri
 
 from bcs_evaluators import blocks, two_level
-from bcs_evaluators._runtime import convergence, transforms, two_class_error
+from bcs_evaluators._runtime.error_rates import convergence, transforms, two_class_error
 from bcs_evaluators.blocks import Block
 from bcs_symbolic.simulate import exact_error
-from bcs_symbolic.validate import Settings
-from bcs_symbolic.validate.two_level import random_designs
+from bcs_symbolic.simulate.validation import Settings
+from bcs_symbolic.simulate.validation.two_level import random_designs
 
 NAMES = ["n_variables", "n_sites", "n1", "n2", "d2_mean", "contrast_spectrum", "prior1"]
 

@@ -26,7 +26,7 @@ from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import Signal, positive_power
 from bcs_symbolic.applied.planning.costs import MOST_SITES
 from bcs_symbolic.applied.planning.design import Design, estimated
-from bcs_symbolic.runtime.sampler import coordinates
+from bcs_symbolic.runtime.error_rates.sampler import coordinates
 from bcs_symbolic.simulate import checks
 
 _LARGEST = 1e6  # of a noncentrality; the noise in the means is negligible long before

@@ -12,13 +12,13 @@ from scipy.special import ndtr, ndtri
 from bcs_symbolic.applied.planning.design import Design, blocks
 from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work
-from bcs_symbolic.runtime import designs
-from bcs_symbolic.runtime.convergence import STANDARD_ERRORS
-from bcs_symbolic.runtime.designs import MAX_CLASSES
+from bcs_symbolic.runtime.error_rates import designs
+from bcs_symbolic.runtime.error_rates.convergence import STANDARD_ERRORS
+from bcs_symbolic.runtime.error_rates.designs import MAX_CLASSES
+from bcs_symbolic.runtime.error_rates.sampler import Sampler, coordinates
 from bcs_symbolic.runtime.noise import GROUP, Noise
-from bcs_symbolic.runtime.normal_cdf import normal_cdf
-from bcs_symbolic.runtime.orthant import against_rivals, rule_errors, three_class_errors
-from bcs_symbolic.runtime.sampler import Sampler, coordinates
+from bcs_symbolic.runtime.normal.cdf import normal_cdf
+from bcs_symbolic.runtime.normal.orthant import against_rivals, rule_errors, three_class_errors
 from bcs_symbolic.simulate import Estimate
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.many_classes import ONE_RULE

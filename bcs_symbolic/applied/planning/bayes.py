@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri_exp
 
 from bcs_evaluators import MAX_CLASSES, multiclass
-from bcs_symbolic.runtime.orthant import against_rivals, rule_errors
+from bcs_symbolic.runtime.normal.orthant import against_rivals, rule_errors
 from bcs_symbolic.simulate.checks import Array
 
 _COINCIDENT = 1e-20

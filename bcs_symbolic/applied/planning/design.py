@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
 from bcs_symbolic.applied.planning.bayes import bayes_errors
-from bcs_symbolic.runtime.designs import Block, compound_symmetric
-from bcs_symbolic.runtime.sampler import compressed
+from bcs_symbolic.runtime.error_rates.designs import Block, compound_symmetric
+from bcs_symbolic.runtime.error_rates.sampler import compressed
 from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.signals import checked_signals

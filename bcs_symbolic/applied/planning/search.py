@@ -20,10 +20,10 @@ from bcs_symbolic.applied.planning.design import Design, blocks
 from bcs_symbolic.applied.planning.expected import errors, partial_sum, tolerance
 from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work
-from bcs_symbolic.runtime import designs
-from bcs_symbolic.runtime.convergence import STANDARD_ERRORS
+from bcs_symbolic.runtime.error_rates import designs
+from bcs_symbolic.runtime.error_rates.convergence import STANDARD_ERRORS
+from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP
-from bcs_symbolic.runtime.sampler import Sampler
 from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.runner import Runner
 

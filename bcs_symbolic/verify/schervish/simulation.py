@@ -10,8 +10,8 @@ import sympy as sp
 
 from bcs_symbolic.notation.multiclass import F, n, n_k, p, sigma, size
 from bcs_symbolic.papers.schervish import section_6 as paper
-from bcs_symbolic.runtime.normal_cdf import Floats
-from bcs_symbolic.runtime.normal_derivatives import cdf_derivatives
+from bcs_symbolic.runtime.normal.cdf import Floats
+from bcs_symbolic.runtime.normal.derivatives import cdf_derivatives
 from bcs_symbolic.simulate import Estimate, estimator_study
 from bcs_symbolic.simulate.estimators import ErrorRow
 from bcs_symbolic.theory.multiclass.rates import bias

@@ -1,0 +1,1 @@
+"""Running an elementwise formula on checked, broadcast arguments, as fast as pays."""

@@ -1,0 +1,1 @@
+"""Designs and their error rates: by a series, by the exact law, or by sampling."""

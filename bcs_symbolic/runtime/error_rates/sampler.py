@@ -1,0 +1,244 @@
+"""The sampler of sufficient statistics, for any classes and blocks. Sizes and columns cost nothing.
+
+Each block adds to the scores of a new subject through three forms in its true means T, their
+estimates E and its estimated precision X: T'XE, E'XE and E'XXE. They are drawn in as few
+coordinates as they span, for combinations of the classes whose estimates have unit noise.
+"""
+
+import math
+
+import numpy as np
+
+from ..engine.arguments import unmet
+from ..engine.broadcasting import take
+from ..engine.functions import Floats, Real
+from ..noise import GROUP, LatticeNoise, Noise
+from ..normal.orthant import cholesky, counted_errors, rule_errors, three_class_errors
+from .convergence import RARE_RUNS, STANDARD_ERRORS
+from .designs import Design, compound_symmetric
+from .eigenbasis import Eigenbasis, for_every_run
+
+_SLAB = 32  # bins drawn at once, to bound memory
+_APART = 1e10  # a squared distance, for each value of a subject
+_CHUNK_FLOATS = 2**19
+_LEAST_GROUPS = 32  # fewer would leave the standard error itself too uncertain
+_MOST_RUNS = 2**28  # enough for a tolerance of 0.0002 on any design
+
+
+def compressed(signal: Floats, axis: int) -> Floats:
+    """The same inner products along `axis`, in as few coordinates as their rank."""
+    moved = np.moveaxis(signal, axis, 0)
+    if not moved.size:
+        return np.moveaxis(moved[:0], 0, axis)
+    _, values, vectors = np.linalg.svd(moved.reshape(len(moved), -1), full_matrices=False)
+    rows = (values[:, None] * vectors)[values > 1e-12 * values[0]]
+    return np.moveaxis(rows.reshape(len(rows), *moved.shape[1:]), 0, axis)
+
+
+def inner_products(d2: Floats) -> Floats:
+    """Of the class means about the last, from their squared distances (..., k, k)."""
+    return d2[..., :-1, -1:] / 2 + d2[..., -1:, :-1] / 2 - d2[..., :-1, :-1] / 2
+
+
+def coordinates(gram: Floats, dimensions: Real) -> Floats:
+    """The nearest means (..., k, k - 1) that span at most the first so many dimensions."""
+    values, vectors = (x[..., ::-1] for x in np.linalg.eigh(gram))
+    lengths = np.sqrt(values.clip(0) * (np.arange(gram.shape[-1]) < dimensions))
+    return np.insert(vectors * lengths[..., None, :], gram.shape[-1], 0, axis=-2)
+
+
+def _solve_lower(matrix: Floats, right: Floats) -> Floats:
+    """Forward substitution for (t, t, runs) and (t, k, runs)."""
+    solution = np.empty_like(right)
+    for i in range(len(matrix)):
+        known = np.einsum("jr,jkr->kr", matrix[i, :i], solution[:i])
+        solution[i] = (right[i] - known) / matrix[i, i]
+    return solution
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    return np.einsum("ijr,ilr->jlr", left, right)
+
+
+def _forms(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """From arrays of (coordinates, combinations, runs); the weights are XE."""
+    return np.array([_products(x, weights[: len(x)]) for x in (truth, estimate, weights)])
+
+
+def _one_column(noise: Noise, m: int, df: float, truth: Floats) -> Floats:
+    """The estimated means span t coordinates, and their weights at most t more.
+
+    With the Wishart matrix split there, the weights are inv(Schur complement) times the means
+    in the first part, and minus the regression coefficients times those in the second.
+    """
+    rank, k, _ = truth.shape
+    along = truth + noise.normal(rank * k).reshape(rank, k, noise.runs)
+    estimate = np.concatenate([along, noise.bartlett(m - rank, k)])
+    t = len(estimate)
+    root = noise.bartlett(df - m + t, t)
+    halfway = _solve_lower(root.swapaxes(0, 1), estimate)
+    weights = df * _solve_lower(root[::-1, ::-1], halfway[::-1])[::-1]
+    forms = _forms(truth, estimate, weights)
+    # The second part is isotropic, so only the weights' inner products matter to it.
+    spanned = weights if t <= k else _triangle(weights)
+    leak = _products(noise.bartlett(m - t, len(spanned)).swapaxes(0, 1), spanned)
+    leak = _solve_lower(noise.bartlett(df - (m - t) + len(leak), len(leak)).swapaxes(0, 1), leak)
+    forms[2] += _products(leak, leak)
+    return forms
+
+
+def _triangle(columns: Floats) -> Floats:
+    """R of the QR decomposition of (t, k, runs), by Gram and Schmidt."""
+    rest, (_, k, runs) = columns.copy(), columns.shape
+    factor = np.zeros((k, k, runs))
+    for i in range(k):
+        unit = rest[:, i] / (np.sqrt(np.einsum("tr,tr->r", rest[:, i], rest[:, i])) + 1e-300)
+        factor[i, i:] = np.einsum("tr,tkr->kr", unit, rest[:, i:])
+        rest[:, i + 1 :] -= unit[:, None] * factor[i, i + 1 :]
+    return factor
+
+
+def _several_columns(noise: Noise, basis: Eigenbasis, columns: float, signal: Floats) -> Floats:
+    rank, _, k, populations = signal.shape
+    gains, frames = basis.gains(noise), basis.frames(noise, rank)
+    forms, step = np.zeros((3, k, k, noise.runs)), 1 if basis.is_binned else _SLAB
+    for start in range(0, len(gains), step):
+        slab, count = slice(start, start + step), basis.counts[start]
+        frame = frames[:, slab, : int(count)]
+        if populations > 1:
+            rows = np.einsum("bxir,ijkr->rbxjk", for_every_run(noise, frame), signal)
+        else:
+            rows = np.tensordot(frame, signal[..., 0], axes=1)
+        rows = rows.reshape(*rows.shape[:2], -1, k)
+        if rows.shape[2] > k:
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
+        truth = for_every_run(noise, rows.swapaxes(1, 2))
+        listed, bins = truth.shape[:2]
+        along = truth + noise.normal(listed * k, bins).reshape(
+            listed, k, bins, noise.runs
+        ).swapaxes(1, 2)
+        across = noise.bartlett(count * columns - listed, k, bins).swapaxes(1, 2)
+        estimate = np.concatenate([along, across])
+        parts = truth, estimate, estimate * gains[slab, None]
+        forms += _forms(*(part.reshape(-1, k, noise.runs) for part in parts))
+    return forms
+
+
+class Sampler:
+    """Trained rules for one valid design, whose signals are (classes, columns, variables).
+
+    With a further axis the signals list populations, and the runs are spread evenly over them.
+    If `averaged`, the noise in the grand mean goes to the new subject. That leaves the expected
+    errors as they are, with less variance. `accuracy` is as in `Eigenbasis`.
+    `pooled_df` is for a covariance estimate that other classes have also gone into.
+    """
+
+    def __init__(
+        self, design: Design, accuracy: float, averaged: bool, pooled_df: float = 0
+    ) -> None:
+        sizes, self.priors = np.array(design.sizes, float), np.array(design.priors, float)
+        k, total = len(sizes), sizes.sum()
+        turn = np.linalg.svd(np.sqrt(sizes)[None])[2][1:]
+        self.to_classes, self.total, self.averaged = turn / np.sqrt(sizes), total, averaged
+        self.blocks: list[tuple[Eigenbasis, float, Floats]] = []
+        self.width, self.bias = 2 * k**3, 0.0  # floats in one run, and what bins can cost
+        for m, columns, means in design.blocks:
+            if not columns:
+                continue
+            centred = means - np.tensordot(sizes / total, means, axes=1)
+            signal = np.tensordot(turn * np.sqrt(sizes), centred, axes=1)
+            if signal.ndim == 3:
+                signal = compressed(compressed(signal, 1), 2)[..., None]
+            basis = Eigenbasis(int(m), float(columns * (pooled_df or total - k)), accuracy)
+            self.blocks.append((basis, float(columns), signal.swapaxes(0, 2)))
+            if columns > 1:
+                bins = len(basis.counts)
+                self.width += 2 * bins + 2 * min(bins, _SLAB) * (k - 1) ** 2
+                self.bias += basis.bias
+        # A block of several columns has few totals, and they matter most to a lattice.
+        self.blocks.sort(key=lambda block: block[1] == 1)
+
+    def scores(self, noise: Noise) -> Floats:
+        """The means (true class, score) and covariance of the scores, stacked: (2, k, k, runs)."""
+        back, l = self.to_classes.T, len(self.to_classes)
+        if noise.paired:
+            noise = LatticeNoise(noise, 8 * l * l * len(self.blocks))
+        places = (np.arange(noise.runs) + noise.rng.random()) / noise.runs
+        grand_mean = None if self.averaged else noise.normal(l) / self.total**0.5
+        forms = np.zeros((3, l, l, noise.runs))
+        for basis, columns, signal in self.blocks:
+            if (populations := signal.shape[-1]) > 1:
+                signal = signal[..., (places * populations).astype(int)]
+            if columns > 1:
+                forms += _several_columns(noise, basis, columns, signal)
+            else:
+                forms += _one_column(noise, basis.dimension, basis.df, signal.sum(axis=1))
+        means, lengths, covariance = np.moveaxis(np.tensordot(back, back @ forms, (1, 1)), 0, 1)
+        means += np.log(self.priors)[:, None] - np.einsum("iir->ir", lengths) / 2
+        if grand_mean is None:
+            covariance *= 1 + 1 / self.total
+        else:  # its noise moves the scores as a subject's does, in every class alike
+            means += back @ np.einsum("ijr,jr->ir", cholesky(forms[2]), grand_mean)
+        return np.array([means, covariance])
+
+    def errors(self, noise: Noise, points: int = 4) -> Floats:
+        """Each class's error, (k, runs). Beyond three classes, from so many lattice points."""
+        means, covariance = self.scores(noise)
+        if len(means) == 3:
+            return three_class_errors(means, covariance)
+        return rule_errors(means, covariance, noise.rng, points)
+
+
+def expected_errors(design: Design, tolerance: float, pooled_df: float = 0) -> tuple[Floats, float]:
+    """Each class's expected error on fixed points, and a bound within `tolerance` on their miss.
+
+    The bound is several standard errors between independent groups of points, with an allowance
+    for training sets too rare to have been drawn.
+    """
+    sampler = Sampler(design, tolerance / len(design.blocks), True, pooled_df)
+    most = max(1, min(_CHUNK_FLOATS // (sampler.width * GROUP), _LEAST_GROUPS))
+    allowed, k = tolerance - sampler.bias, len(design.sizes)
+    groups, wanted = 0, float(_LEAST_GROUPS)
+    sums, squares = np.zeros(k), np.zeros(k)
+    while True:
+        while groups < wanted:
+            seed, count = np.random.SeedSequence(0, spawn_key=(groups,)), math.ceil(wanted - groups)
+            count = min(count, most)
+            noise = Noise(seed, count * GROUP, paired=True)
+            if k > 6:
+                means, covariance = sampler.scores(noise)
+                errors = counted_errors(means, covariance, noise.rng)
+            else:
+                errors = sampler.errors(noise)
+            means = errors.reshape(k, GROUP, count).mean(axis=1)
+            sums, squares, groups = sums + means.sum(1), squares + (means**2).sum(1), groups + count
+        variance = np.maximum(squares - sums**2 / groups, 0).max() / (groups - 1)
+        # The squared bound is a / groups + b / groups^2.
+        a, b = STANDARD_ERRORS**2 * variance, (RARE_RUNS / GROUP) ** 2
+        bound = math.sqrt(a / groups + b / groups**2)
+        if not bound > allowed:
+            return (sums / groups).clip(0, 1), bound + sampler.bias
+        limit = _MOST_RUNS / GROUP
+        if allowed < (least := math.sqrt(a / limit + b / limit**2)):
+            raise unmet(tolerance, 1.5 * least)
+        needed = (a + math.sqrt(a * a + 4 * b * allowed**2)) / (2 * allowed**2)
+        wanted = min(1.1 * needed, 8 * groups)
+
+
+def errors_from_distances(tolerance: float, design: Design) -> Floats:
+    """`expected_errors` for flat designs whose first block's signal is its squared distances.
+
+    Classes too far apart ever to be confused are taken apart, or rounding would swamp the rest.
+    """
+    errors = np.zeros((len(design.pooled_df), len(design.sizes)))
+    for row, result in enumerate(errors):
+        one = take(design, row)
+        (m, _, d2), (_, r, contrasts) = one.blocks
+        total = d2 + [((contrasts - own) ** 2).sum(axis=(1, 2)) for own in contrasts]
+        near = np.linalg.matrix_power(total < _APART * m * (1 + r), len(d2))
+        for members in map(np.flatnonzero, np.unique(near[near.sum(axis=1) > 1], axis=0)):
+            means = coordinates(inner_products(d2[members][:, members]), m)[:, None, : int(m)]
+            blocks = compound_symmetric(m, r + 1, means, contrasts[members] - contrasts[members[0]])
+            part = Design([*np.take(one.sizes, members)], [*np.take(one.priors, members)], blocks)
+            result[members] = expected_errors(part, tolerance, one.pooled_df)[0]
+    return errors

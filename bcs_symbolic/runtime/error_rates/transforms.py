@@ -1,0 +1,266 @@
+"""One block's E exp(h score) along a ray of h, with rows of doubt that measure its error.
+
+The covariance estimate enters one column through two independent scalars: g = df / chi2(df - m + 1)
+and R = 1 + chi2(m - 1) / chi2(df - m + 2). The generated transform is for given g and R.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.fft import fft, ifft
+from numpy.polynomial import chebyshev, polynomial
+from scipy.special import gammaincinv, loggamma, ndtri
+
+from ..engine.functions import ARRAYS, SCALARS, Floats, Functions, Real
+from ..noise import lattice_points
+from .convergence import SKEWNESS, STANDARD_ERRORS, TERM_RATIO
+from .designs import Block
+from .scores import Score, cumulant_terms
+
+GROUPS = 16  # of points, whose spread gives the standard error
+
+
+def log1p(z: np.ndarray) -> np.ndarray:
+    """NumPy's own loses the digits of a small complex argument."""
+    x, y, result = z.real, z.imag, np.empty_like(z)
+    result.real, result.imag = np.log1p(x * (2 + x) + y * y) / 2, np.arctan2(y, 1 + x)
+    return result
+
+
+COMPLEX = Functions(log1p=log1p)
+
+
+def nodes_in_stretch(digits: float, level: int) -> int:
+    return 1 + round(digits * 1.5 ** (level + 1))
+
+
+def stretches(m: Real, df: Real, digits: float, count: int) -> tuple[Floats, Floats]:
+    """Nodes for R along the last axis, and on a new first axis two rows of weights.
+
+    The first row is a trapezoid rule in asinh(log(R - 1)). The second gives its gap from the rule
+    on every other node. `digits` says how far into the tails to go.
+    """
+    a, b = (m - 1) / 2, (df - m + 2) / 2
+    if count == 1:
+        ones = np.atleast_1d(1 + a)
+        return ones, np.array([ones, 0 * ones])
+    width = 2 * np.sqrt(1 / a + 1 / b)
+    low, high = (np.arcsinh(math.sqrt(digits / 2) + digits / (x * width)) for x in (a, b))
+    x = (low + high) * (np.arange(count) / (count - 1)) - low
+    shift = width * np.sinh(x)
+    weights = np.exp(a * shift - (a + b) * np.log1p(a / (a + b) * np.expm1(shift))) * np.cosh(x)
+    coarse = weights * (np.arange(count) % 2)
+    fine, coarse = (w / w.sum(axis=-1, keepdims=True) for w in (weights, coarse))
+    return 1 + a / b * np.exp(shift), np.array([fine, fine - coarse])
+
+
+_one_stretch = lru_cache(maxsize=64)(stretches)
+
+
+class Ray:
+    """Values of h at even steps in log |h|."""
+
+    def __init__(self, low: float, step: float, count: int, lean: float) -> None:
+        self.h = np.exp(low + step * np.arange(count)) * np.exp(1j * (math.pi / 2 + lean))
+        self.step = step
+        self._mellin = cache(self._new_mellin)  # blocks often share their degrees of freedom
+
+    def roughness(self, spectrum: np.ndarray) -> Real:
+        """What is left at the highest frequencies, in the FFT of the changes from node to node."""
+        middle = len(self.h) // 2
+        return self.step * abs(spectrum[..., middle - 2 : middle + 3]).max(axis=-1)
+
+    def _new_mellin(self, df: float) -> np.ndarray:
+        """log E (chi2(df) / df)^s, at the frequencies of the grid."""
+        half = len(self.h) // 2
+        a, s = df / 2, -1j * np.pi / self.step / half * np.arange(half + 1)
+        if a < 1000:
+            values = loggamma(a + s) - math.lgamma(a) - s * math.log(a)
+        else:  # by Stirling's series, since the large parts cancel
+            values = (a + s - 0.5) * log1p(s / a) - s - s / (12 * a * (a + s))
+        return np.concatenate([values[:half], values[:0:-1].conj()])
+
+    def averaged(self, rows: np.ndarray, df: float, given: float = 0) -> "Transform":
+        """E rows(h df / chi2(df)), which is a convolution in log |h|.
+
+        With `given`, that chi-square is part of one with so many degrees of freedom, which is held.
+        """
+        mellin = self._mellin(df) - (self._mellin(given) if given else 0)
+        changes = rows.copy()
+        changes[..., 1:] -= rows[..., :-1]
+        changes[..., 0] = 0
+        spectrum = fft(changes)
+        averages = rows[..., :1] + ifft(spectrum * np.exp(mellin)).cumsum(axis=-1)
+        return Transform(averages, self.roughness(spectrum[..., 0, :]))
+
+
+class Transform(NamedTuple):
+    """The first row is the value. The norm of the others' effects on a result bounds its error."""
+
+    rows: np.ndarray
+    roughness: Real
+
+
+def _given_gain(
+    score: Score,
+    m: float,
+    df: float,
+    rows: float,
+    d2: Real,
+    sizes: Sequence[float],
+    ray: Ray,
+    digits: float,
+    level: int,
+) -> np.ndarray:
+    """A column's transform, averaged over R, at the g whose reciprocal is the mean one."""
+    R, weights = _one_stretch(m, df, digits, 1 if m == 1 else nodes_in_stretch(digits, level))
+    z = ray.h * (df / (df - m + 1))
+    return weights @ np.exp(score.transform(COMPLEX, z, R[:, None], rows, d2, *sizes))
+
+
+def is_exact(block: Block) -> bool:
+    return min(block.n_variables, block.columns) == 1
+
+
+def of_block(
+    score: Score, sizes: Sequence[float], ray: Ray, digits: float, block: Block, effort: int
+) -> Transform:
+    """An exact block's `effort` is its level in R. Another's is its points, or 0 for its series."""
+    if is_exact(block):
+        return exact(score, block, sizes, ray, digits, effort)
+    return (
+        sampled(score, block, sizes, ray, digits, effort)
+        if effort
+        else by_series(score, block, sizes, ray)
+    )
+
+
+def exact(
+    score: Score, block: Block, sizes: Sequence[float], ray: Ray, digits: float, level: int
+) -> Transform:
+    """A block with one column, or with one variable, whose columns then act as its rows."""
+    m, columns, spectrum = block
+    df = columns * (sum(sizes) - 2)
+    values = _given_gain(score, m, df, m * columns, sum(spectrum), sizes, ray, digits, level)
+    return ray.averaged(values, df - m + 1)
+
+
+def by_series(score: Score, block: Block, sizes: Sequence[float], ray: Ray) -> Transform:
+    """A block whose own series converges, though the whole design's may not.
+
+    Its mean and variance stay in the exponent, since a strong signal can move them far.
+    """
+    orders = cumulant_terms(SCALARS, score, 3, block, *sizes)
+    low, high = (
+        [polynomial.polyval(ray.h, [0, *part(terms)]) for terms in orders]
+        for part in (lambda terms: terms[:2], lambda terms: [0, 0, *terms[2:]])
+    )
+    first, second, third = score.exponential(ARRAYS, *high[1:])
+    last = np.array([third + low[3], TERM_RATIO * (second + low[2])])
+    rows = np.exp(sum(low)) * np.vstack([1 + first + second + third, 2 * last, 2j * last])
+    return Transform(np.nan_to_num(rows), 0.0)
+
+
+def sampled(
+    score: Score, block: Block, sizes: Sequence[float], ray: Ray, digits: float, points: int
+) -> Transform:
+    """Several columns, which are independent given the covariance estimate.
+
+    The estimate's trace is integrated exactly, and so is each column alone. Only the columns'
+    interaction, through the rest of the estimate, is averaged over fixed random points.
+    """
+    m, columns, spectrum = block
+    df, signal = columns * (sum(sizes) - 2), np.sort([x for x in spectrum if x > 0])
+    # The first column stands for all those without signal.
+    d2, copies = np.r_[0, signal], np.r_[columns - len(signal), np.ones(len(signal))]
+    digits += math.log(columns)
+    alone = _given_gain(
+        score, m, df, m, d2[:, None, None], sizes, ray, digits, (df < 2 * m + 8) + 1
+    )
+    alone, roughness = ray.averaged(alone, df - m + 1, given=m * df)
+    product = (alone[:, 0] ** copies[:, None]).prod(axis=0)
+    slopes = np.nan_to_num(copies[:, None] * product / alone[:, 0])
+    # The interaction is of second order, and needs the transform to be alive.
+    alive = np.flatnonzero(np.minimum(abs(1 - product) ** 2, abs(product)) > math.exp(-digits - 1))
+    live = slice(alive.min(initial=len(product) - 1), alive.max(initial=0) + 1)
+    rng, groups = np.random.default_rng(0), np.zeros((GROUPS, len(ray.h)), complex)
+    most = 2**21 // max(len(d2) * len(ray.h), int(m) ** 2)
+    size = 2 ** int(math.log2(max(2, min(points, most, 2**14) // GROUPS)))
+    for _ in range(rounds := math.ceil(points / GROUPS / size)):
+        gains, shares = _spectra(rng, int(m), df, signal, size)
+        noise, signals = _logarithms(
+            score, gains, shares, sizes, ray.h[live], digits + math.log1p(m + d2.sum())
+        )
+        groups[:, live] += _mean_exponential(columns * noise + signals.sum(axis=0)) - product[live]
+        for j in np.flatnonzero(copies):
+            logarithm = noise + signals[j - 1] if j else noise
+            groups[:, live] -= slopes[j, live] * (_mean_exponential(logarithm) - alone[j, 0, live])
+    mean = groups.mean(axis=0) / rounds
+    allowance = STANDARD_ERRORS * (1 + SKEWNESS / math.sqrt(rounds * size * GROUPS))
+    doubts = allowance * (groups / rounds - mean) / math.sqrt(GROUPS * (GROUPS - 1))
+    by_stretch = (slopes * alone[:, 1]).sum(axis=0)
+    rows, own = ray.averaged(np.vstack([product + mean, by_stretch, doubts]), m * df)
+    return Transform(rows, max(own, roughness.max()))
+
+
+def _mean_exponential(logarithm: np.ndarray) -> np.ndarray:
+    """Over the first axis. Single precision is ample beside the sampling error, and much faster."""
+    size, angle = np.exp(logarithm.real.astype(np.float32)), logarithm.imag.astype(np.float32)
+    return (size * np.cos(angle)).mean(axis=0, dtype=float) + 1j * (size * np.sin(angle)).mean(
+        axis=0, dtype=float
+    )
+
+
+def _logarithms(
+    score: Score,
+    gains: Floats,
+    shares: Floats,
+    sizes: Sequence[float],
+    h: np.ndarray,
+    digits: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A column's log transform without signal, and what each signal adds, as sums over the gains.
+
+    A term is smooth in log(gain), so it is interpolated from a few gains.
+    """
+    logs = np.log(gains)
+    centre, radius = (logs.max() + logs.min()) / 2, np.ptp(logs) / 2
+    degree = math.ceil(digits / math.asinh(1 / radius))
+    nodes = chebyshev.chebpts1(degree + 1)
+    z, parts = np.exp(centre + radius * nodes)[:, None] * h, np.eye(2)[..., None, None]
+    tables = np.linalg.inv(chebyshev.chebvander(nodes, degree)) @ score.transform(
+        COMPLEX, z, 1.0, *parts, *sizes
+    )
+    basis = chebyshev.chebvander((logs - centre) / radius, degree)
+    sums = basis.sum(axis=-2), np.moveaxis(shares @ basis, -2, 0)
+    noise, signals = (
+        (x @ table.view(float)).view(complex) for x, table in zip(sums, tables, strict=True)
+    )
+    return noise, signals
+
+
+def _spectra(
+    rng: np.random.Generator, m: int, df: float, signal: Floats, size: int
+) -> tuple[Floats, Floats]:
+    """The mean eigenvalue of W over each of them, and each signal's share of their directions.
+
+    Reflections that fix the signal's axes leave W with a banded factor of independent entries.
+    """
+    band = max(len(signal), 1)
+    offset, column = np.nonzero(np.add.outer(np.arange(band + 1), np.arange(m)) < m)
+    uniforms = np.moveaxis(lattice_points(rng, len(column), size, GROUPS), 0, -1)
+    entries, edge = ndtri(uniforms), offset % band == 0
+    dfs = np.where(offset, m - band - column, df - column)[edge]
+    entries[..., edge] = np.sqrt(2 * gammaincinv(dfs / 2, uniforms[..., edge]))
+    factor = np.zeros((size, GROUPS, m, m))
+    factor[..., column + offset, column] = entries
+    if len(signal):
+        values, vectors = np.linalg.eigh(factor @ factor.mT)
+    else:
+        values, vectors = np.linalg.eigvalsh(factor @ factor.mT), factor
+    mean = values.mean(axis=-1, keepdims=True)
+    shares = signal[:, None] * vectors[..., : len(signal), :] ** 2
+    return mean / np.maximum(values, 1e-14 * mean), shares

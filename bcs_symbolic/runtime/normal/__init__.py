@@ -1,0 +1,1 @@
+"""The multivariate normal distribution function, its derivatives, and orthant probabilities."""

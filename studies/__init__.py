@@ -1,0 +1,1 @@
+"""Studies behind the figures in the manual. They are not part of the installed package."""
