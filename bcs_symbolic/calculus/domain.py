@@ -69,7 +69,7 @@ class Domain:
     @property
     def is_empty(self) -> bool:
         """Whether numbers have been put in at which a law or the moment does not exist."""
-        if any(x.is_number and not x.is_positive for x in self.margins):
+        if any(x.is_number and not x.is_extended_positive for x in self.margins):
             return True
         try:
             for law in self.covariances:

@@ -18,7 +18,7 @@ from .standing import Standing
 _SHARE_OF_DIGITS = 0.6
 _LARGEST_DENOMINATOR = 10_000
 # Any other float may have been computed with some cancellation, so its last digits are doubted.
-_TRUSTED_SHARE = 0.75
+_TRUSTED_SHARE = 2 / 3
 
 
 class Rounded(Standing):

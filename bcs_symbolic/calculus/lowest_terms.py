@@ -42,6 +42,12 @@ class LowestTerms:
             positive, rest = self._positive_part(self(node.base))
             exponent = self(node.exp)
             return sp.Mul(*(x ** (k * exponent) for x, k in positive.items())) * rest**exponent
+        if isinstance(node, sp.Abs):
+            positive, rest = (
+                sp.Mul(*(x**k for x, k in part.items()))
+                for part in self._signed(_powers(self(node.args[0])))
+            )
+            return positive * abs(rest)
         if isinstance(node, sp.log):
             positive, rest = self._positive_part(self(node.args[0]))
             return sp.Add(*(k * sp.log(x) for x, k in positive.items())) + sp.log(rest)

@@ -6,7 +6,7 @@ limits is returned bare.
 """
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -128,7 +128,8 @@ def _arithmetic(operation: Callable, error_of: Callable) -> tuple[Callable, Call
         if any(not isinstance(x, _Result) and x.has(RandomMatrix) for x in operands):
             return value
         error = sp.S.Zero if left.is_exact and right.is_exact else error_of(left, right)
-        return qualified(Parts(value, error, left.domain & right.domain))
+        result = qualified(Parts(value, error, left.domain & right.domain))
+        return _noting_cancellation(result) if error_of in (_added, _subtracted) else result
 
     return combined, lambda self, other: combined(other, self)
 
@@ -162,6 +163,7 @@ class _Result(Qualified):
     __pow__, __rpow__ = _arithmetic(operator.pow, _raised)
 
     _sympystr = _pretty = _mathml = _ccode = _cxxcode = _fcode = _rcode = _octave = _printed
+    _sympyrepr = _mcode = _maple = _rust_code = _javascript = _cupycode = _printed
     _pythoncode = _numpycode = _mpmathcode = _lambdacode = _jaxcode = _julia = _printed
 
     def __new__(cls, value: sp.Expr, error: sp.Expr, domain: Domain) -> Any:
@@ -183,11 +185,11 @@ class _Result(Qualified):
         return -1 * self
 
     def __eq__(self, other: object) -> bool:
-        """A result that is just a number equals it, so `simplify(result - formula) == 0` works."""
-        is_number = self.value.is_Number or isinstance(self.value, sp.ZeroMatrix)
-        if is_number and not isinstance(other, _Result):
-            return bool(self.value == other)
-        return type(other) is type(self) and parts_of(self) == parts_of(other)
+        """A result that is just a number equals it, unless it is a series that starts later."""
+        if isinstance(other, _Result):
+            return parts_of(self) == parts_of(other)
+        is_number = self.value.is_Number and (self.value != 0 or _is_zero(self.error))
+        return bool(is_number and self.value == other)
 
     __hash__ = sp.Basic.__hash__
 
@@ -195,7 +197,8 @@ class _Result(Qualified):
         """What only the formula's own class has, such as a rational's `p` and `q`."""
         if name.startswith("_") or hasattr(type(self), name):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self.value, name)
+        is_spelled = isinstance(self.value, sp.MatrixBase)
+        return getattr(self.as_explicit() if is_spelled else self.value, name)
 
     @property
     def free_symbols(self) -> set[sp.Basic]:
@@ -241,7 +244,7 @@ class _Result(Qualified):
 
     def _rewritten(self, value: Any) -> Any:
         """The same quantity in another form."""
-        return qualified(parts_of(self)._replace(value=value))
+        return _noting_cancellation(qualified(parts_of(self)._replace(value=value)))
 
     def _mapped(self, linear: Callable) -> Any:
         """A linear function of the result, such as an entry or a derivative."""
@@ -268,8 +271,21 @@ class _Result(Qualified):
     def _xreplace(self, rule: Mapping) -> tuple[Any, bool]:
         if self in rule:
             return rule[self], True
-        result = self._substituted(lambda x: sp.sympify(x.xreplace(rule))) if rule else self
+        if isinstance(rule, Mapping):
+            result = self._substituted(lambda x: sp.sympify(x.xreplace(rule)))
+        else:  # SymPy's own rewriting, as of fractions into floats
+            result = self._rewritten(self.value.xreplace(rule))
         return result, not (isinstance(result, _Result) and result == self)
+
+    def replace(self, query: Any, value: Any, *args: Any, **options: Any) -> Any:
+        if isinstance(query, sp.Expr) and not query.has(sp.Wild) and not (args or options):
+            return self.xreplace({query: value})
+        return sp.Basic.replace(self, query, value, *args, **options)
+
+    def diff(self, *symbols: Any, **options: Any) -> Any:
+        """SymPy would give 0 for a symbol that only the remainder depends on."""
+        symbols = symbols or tuple(self.free_symbols)
+        return self._mapped(lambda x: x.diff(*symbols, **options))
 
     def _eval_simplify(self, **options: Any) -> Any:
         return self._rewritten(sp.simplify(self.value, **options))
@@ -307,10 +323,7 @@ class Result(_Result, sp.Expr):
     __gt__, __ge__ = _of_the_formula("__gt__"), _of_the_formula("__ge__")
 
     def __bool__(self) -> bool:
-        return bool(self.value)
-
-    def __abs__(self) -> Any:
-        return self._rewritten(abs(self.value))
+        return bool(self.value) or not _is_zero(self.error)
 
     @property
     def is_number(self) -> bool:
@@ -321,6 +334,9 @@ class Result(_Result, sp.Expr):
 
     def _eval_is_extended_real(self) -> bool | None:
         return self.value.is_extended_real
+
+    def _eval_is_integer(self) -> bool | None:
+        return self.value.is_Integer or None
 
     def _eval_is_finite(self) -> bool | None:
         return self.value.is_finite
@@ -351,7 +367,7 @@ class Result(_Result, sp.Expr):
     def as_numer_denom(self) -> tuple[sp.Expr, sp.Expr]:
         """In lowest terms, for `cancel`. The top keeps the error, and the bottom the domain."""
         top, bottom = sp.cancel(self.value).as_numer_denom()
-        numerator = qualified(Parts(top, self.error * bottom))
+        numerator = _noting_cancellation(qualified(Parts(top, self.error * bottom)))
         return numerator, bottom if bottom == 1 else qualified(Parts(bottom, domain=self.domain))
 
     def collect(self, *args: Any, **options: Any) -> Any:
@@ -380,7 +396,43 @@ class MatrixResult(_Result, sp.MatrixExpr):
         return self._mapped(sp.trace)
 
     def as_explicit(self) -> Any:
-        return self._rewritten(self.value.as_explicit())
+        """An ordinary matrix, whose entries keep the limits."""
+        return sp.ImmutableMatrix(*self.value.as_explicit().shape, self._entry)
+
+    def __iter__(self) -> Iterator[sp.Expr]:
+        return iter(self.as_explicit())
+
+
+class _Cancelled:
+    """A series whose terms have all cancelled. It equals 0, for `simplify(series - formula) == 0`.
+
+    One that was derived as 0 does not, since SymPy would then drop it from a matrix.
+    """
+
+    __slots__ = ()
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return bool(
+            super().__eq__(other) or (not isinstance(other, _Result) and self.value == other)
+        )
+
+    __hash__ = sp.Basic.__hash__
+
+
+class CancelledResult(_Cancelled, Result):
+    __slots__ = ()
+
+
+class CancelledMatrixResult(_Cancelled, MatrixResult):
+    __slots__ = ()
+
+
+def _noting_cancellation(result: Any) -> Any:
+    if not isinstance(result, _Result) or not _is_zero(result.value):
+        return result
+    kind = CancelledMatrixResult if result.is_Matrix else CancelledResult
+    return kind(*parts_of(result))
 
 
 def worked_out(formula: sp.Basic) -> sp.Basic:

@@ -24,6 +24,8 @@ from .standing import Held, Standing
 _BITS = 512
 _POINTS = 4  # several, since a quantity such as |x| - x is zero on only a part of its domain
 _TRIES = 60
+_KINKS = sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise, sp.floor, sp.ceiling
+_FAR = 10**6  # a value beyond which there is unlikely to be another kink
 
 
 def is_nonzero(quantity: sp.Expr, domain: Domain) -> bool:
@@ -50,13 +52,19 @@ def vanishes(quantity: sp.Expr, domain: Domain) -> bool | None:
     may_be_zero = [value.contains(0) for value in values]
     if values and not any(may_be_zero):
         return False
-    if values and all(may_be_zero) and any(isinstance(x, Rounded | sp.Float) for x in nodes):
+    has_floats = any(isinstance(x, Rounded | sp.Float) for x in nodes)
+    if values and all(may_be_zero) and has_floats and not _has_kinks(nodes):
         return True
     form = lowest_terms(domain)(quantity)
     if is_plain(form):
         return form == 0
     form = form.replace(lambda x: isinstance(x, Phi | phi), reflected)
     return True if normal_form(form) == 0 or sp.simplify(form) == 0 else None
+
+
+def _has_kinks(nodes: set[sp.Basic]) -> bool:
+    """Whether it could be zero on one range of its symbols, and not on another."""
+    return any(isinstance(x, _KINKS) and Standing.resolved(x).free_symbols for x in nodes)
 
 
 def is_plain(quantity: sp.Expr) -> bool:
@@ -90,7 +98,8 @@ def _values(quantity: sp.Expr, nodes: set[sp.Basic], domain: Domain) -> Iterator
     sizes = sp.Tuple(*domain.sizes, *(x.shape for x in matrices), *ranges).free_symbols
     indices = sp.Tuple(*(x.indices for x in nodes if isinstance(x, MatrixElement))).free_symbols
     for seed in range(_TRIES):
-        point = _Point(seed, domain, sizes, indices)
+        stretch = _FAR if seed % 2 and _has_kinks(nodes) else 1
+        point = _Point(seed, domain, sizes, indices, stretch)
         try:
             if point.is_inside() and (value := point(quantity)).is_finite():
                 yield value
@@ -101,8 +110,9 @@ def _values(quantity: sp.Expr, nodes: set[sp.Basic], domain: Domain) -> Iterator
 class _Point(Balls):
     """Draws each symbol's value when it is first needed, from a generator seeded by its name."""
 
-    def __init__(self, seed: int, domain: Domain, sizes: set, indices: set) -> None:
+    def __init__(self, seed: int, domain: Domain, sizes: set, indices: set, stretch: int) -> None:
         super().__init__()
+        self._stretch = stretch
         self._seed, self._domain, self._sizes, self._indices = seed, domain, sizes, indices
         self._counts = sp.Tuple(*domain.margins, *domain.ranks).free_symbols
         self._matrices: dict[sp.MatrixExpr, arb_mat] = {}
@@ -110,8 +120,8 @@ class _Point(Balls):
     def is_inside(self) -> bool:
         laws = [self._matrix(x) for x in self._domain.covariances if not x.has(sp.MatrixSymbol)]
         diagonals = [law[i, i] for law in laws for i in range(law.nrows())]
-        positive = [*map(self, self._domain.margins), *diagonals, *(law.det() for law in laws)]
-        return all(x > 0 for x in positive)
+        is_semidefinite = not any(x < 0 for x in [*diagonals, *(law.det() for law in laws)])
+        return is_semidefinite and all(self(x) > 0 for x in self._domain.margins)
 
     def other(self, node: sp.Expr) -> arb:
         if isinstance(node, Held):
@@ -150,6 +160,7 @@ class _Point(Balls):
             size = arb(random.randint(20, 200) * 10 ** (self._seed % 3))
             return -size if symbol.is_nonpositive else size
         size = arb(random.uniform(0.1, 0.9) if self._seed % 3 else random.uniform(1, 3))
+        size *= self._stretch
         # Each sign comes up within the first points.
         is_negative = (Random(name).randint(0, 1) + self._seed // 2) % 2 == 1
         return (

@@ -40,6 +40,8 @@ def reach(claim: Claim, error: sp.Expr, domain: Domain) -> Reach:
         known = error_power(error, regime, in_the_limit(domain, regime))
     except ValueError as cause:
         return Reach(None, str(cause))
+    if known is None and own == regime:
+        return Reach(None, "no bound was found for what the series leaves out")
     if known is None:
         derived_with = f"was derived with growing=[{own}], and " if own else ""
         return Reach(None, f"the series {derived_with}says nothing with growing=[{regime}]")

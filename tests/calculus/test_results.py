@@ -259,3 +259,46 @@ sp.core.cache.clear_cache()
 assert answers() == before
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_series_that_starts_later_is_no_exact_zero():
+    zero = log_chi2(0)
+    for holder in sp.Matrix([zero, 1])[0], sp.sin(zero), sp.diag(zero, 1)[0, 0]:
+        assert verdict(-1 / n, holder, 2) == "undecided"
+    tilted = expectation(sp.exp(x * (chi2 / n - 1)), growing=n, order=0)
+    assert verdict(2 / n, sp.diff(tilted, x, 2).subs(x, 0), 2) == "undecided"
+    assert verdict(2 / n, abs(log_chi2(1)) - log_chi2(1)) == "undecided"
+
+
+def test_a_matrix_series_keeps_its_order_when_written_out():
+    R = Wishart("R", df=n, scale=[[1, rho], [rho, 1]])
+    series = expectation(n * R**-1, growing=n, order=0)
+    for entry in sp.Matrix(series)[0, 0], series.tolist()[0][0], next(iter(series)):
+        assert verdict(n / (n - 3) / (1 - rho**2), entry) == "undecided"
+
+
+def test_substitutions_that_leave_the_regime():
+    a, f, k = sp.Symbol("a", positive=True), sp.Function("f"), sp.IndexedBase("k")
+    R = Wishart("R", df=n, scale=[[1, rho], [rho, 1]])
+    cases = [
+        expectation(abs(R[0, 1] / R[0, 0]), growing=n, order=0).subs(rho, 0),
+        expectation(sp.Max(chi2 / n, a) - 1, growing=n, order=0).subs(a, 1),
+        expand_in(a / (n + a), growing=n, order=0).subs(a, sp.log(n)),
+        expand_in(a / (n + a), growing=n, order=0).replace(a, n),
+        expand_in(k[0] / (n + 1), growing=n, order=0).subs(k[0], n),
+        expand_in(f(0) / (n + 1), growing=n, order=0).subs(f(0), n),
+    ]
+    assert [verdict(0, series, 1) for series in cases] == ["undecided"] * len(cases)
+
+
+def test_a_named_series_keeps_its_domain():
+    series = expand_in(expectation(tr(W**-1)), growing=[n, p], order=0).named(c=p / n)
+    with pytest.warns(UserWarning, match="1 - c > 0"):
+        np.testing.assert_equal(evaluator(series)(c=[0.5, 2]), [1, np.nan])
+
+
+def test_sympys_own_rewriting_passes_through():
+    series = expand_in(expectation(tr(W**-1)), growing=n, order=2)
+    assert sp.floor(100 * series.subs({n: 10, p: 1})) == 12 and series.subs(n, sp.oo).value == 0
+    assert sp.solve(series.subs(n, 10) - sp.Rational(3, 25), p) == [1]
+    assert sp.mathematica_code(series) == sp.mathematica_code(series.value)

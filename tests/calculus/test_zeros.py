@@ -152,3 +152,42 @@ def test_random_statistics_centred_at_their_limits(seed):
     ]:
         found = monte_carlo(target, {n: 2000}, runs=20_000, seed=seed)
         assert abs(float(series.subs(n, 2000)) - found.mean) < 4.5 * found.standard_error
+
+
+def test_a_long_float_does_not_hide_a_kink():
+    a = sp.Symbol("a", positive=True)
+    series = expectation(chi2 / n * np.pi * sp.Max(a - 5, 0), growing=n, order=1)
+    assert float(series.subs(a, 6)) == pytest.approx(np.pi)
+    with pytest.raises(ValueError, match="could not be decided"):
+        expand_in(1 / (1 / n + np.pi * sp.Max(5 - a, 0)), growing=n, order=1)
+
+
+def test_centring_at_a_float_that_has_lost_digits():
+    v = Wishart("v", df=n, scale=sp.Matrix([[1.00001]]))[0, 0] / n
+    series = expectation(abs(sp.log(v) - np.log(1.00001)), growing=n, order=HALF)
+    assert float(series.subs(n, 1)) == pytest.approx(2 / np.sqrt(np.pi))
+
+
+def test_a_singular_covariance_of_floats():
+    shares = np.random.default_rng(1).dirichlet([1, 1, 1])
+    g = Normal("g", mean=shares, cov=sp.Matrix(np.diag(shares) - np.outer(shares, shares)) / n)
+    series = expectation(sp.log(g[0]), growing=n, order=1)
+    assert float(series.terms[1] * n) == pytest.approx(-(1 - shares[0]) / (2 * shares[0]))
+
+
+def test_the_size_of_a_correlation():
+    def correlation(rho):
+        R = Wishart("R", df=n, scale=[[1, rho], [rho, 1]])
+        return R[0, 1] / sp.sqrt(R[0, 0] * R[1, 1])
+
+    assert expectation(abs(correlation(0)), growing=n, order=HALF).value == sp.sqrt(2 / sp.pi / n)
+    assert expectation(abs(correlation(-HALF)), growing=n, order=1).value == HALF - 3 / (16 * n)
+    rho = sp.Symbol("rho", real=True)
+    law = probability(sp.sqrt(n) * (correlation(rho) - rho) < x, growing=n, order=0)
+    assert law.value == Phi(x / (1 - rho**2))
+
+
+@pytest.mark.parametrize(("function", "centre"), [(sp.sqrt, -1), (sp.log, -1), (sp.acosh, 0)])
+def test_a_complex_argument_is_refused(function, centre):
+    with pytest.raises(ValueError, match="complex"):
+        expectation(function(centre + sp.I * z / n), growing=n, order=1)

@@ -9,15 +9,16 @@ from flint import fmpq_mpoly
 
 from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of, coefficients
-from bcs_symbolic.calculus.standing import Held
-from bcs_symbolic.calculus.zeros import is_plain
+from bcs_symbolic.calculus.standing import Held, Standing
+from bcs_symbolic.calculus.zeros import is_plain, vanishes
 
 from .regime import Regime, T
-from .taylor import LOG_T, Expanded, TooShallowError, Truncated, no_series
+from .taylor import LOG_T, Expanded, Function, TooShallowError, Truncated, no_series
 
 MAX_ORDER = 200
 ANYWHERE = Domain()
 
+_ENTIRE = sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh
 _MOST_CANCELLED = 16  # leading terms that may cancel in a denominator, before we give up
 
 
@@ -72,15 +73,18 @@ def scaled_series(scaled: sp.Expr, order: int | sp.Rational, domain: Domain) -> 
 
 @lru_cache(maxsize=4096)
 def leading_power(scaled: sp.Expr, domain: Domain = ANYWHERE) -> sp.Rational:
-    """The power of 1/t in the first term, or infinity if there is none."""
+    """The power of 1/t in the first term that may not be zero, or infinity if there is none."""
     if is_rational(scaled):
         ratio = _field(scaled).read(scaled)
         if ratio.numerator == 0:
             return sp.oo
         if is_plain(scaled) or not scaled.has(sp.Add):
             return sp.S(lowest_power(ratio))
-    found = (scaled_series(scaled, k, domain).trimmed(domain) for k in range(_MOST_CANCELLED))
-    return next((series.lowest for series in found if series.terms), sp.S(_MOST_CANCELLED - 1))
+    for depth in range(_MOST_CANCELLED):
+        terms = scaled_series(scaled, depth, domain).terms
+        if powers := [k for k, term in terms.items() if not vanishes(term, domain)]:
+            return min(powers)
+    return sp.S(_MOST_CANCELLED - 1)
 
 
 def _field(scaled: sp.Expr) -> Field:
@@ -113,18 +117,27 @@ def _series(expression: sp.Expr, depth: sp.Rational, domain: Domain) -> Truncate
         smallness = min(leading_power(factor, domain), MAX_ORDER)
         own = _series(factor, max(depth, 0) + max(smallness, 0), domain)
         return reduce(mul, [_series(x, depth, domain) for x in others], own)
+    is_entire = isinstance(expression, _ENTIRE) or (expression.is_Pow and expression.exp.is_Integer)
+    if not is_entire and Standing.resolved(expression).has(sp.I):
+        raise no_series(expression, "its argument is complex, and may cross a branch cut")
     if expression.is_Pow:
         return _power(expression, depth, domain)
     if isinstance(expression, sp.log):
         return _logarithm(expression.args[0], depth, expression, domain)
-    moving = [x for x in expression.args if x.has(T, Expanded)]
-    if len(moving) > 1 or not isinstance(moving[0], sp.Expr):
-        raise no_series(expression, "it is not a smooth function of one argument")
-    return _series(moving[0], depth, domain).through(
-        lambda x: expression.func(*(x if a == moving[0] else a for a in expression.args)),
-        expression,
-        domain,
-    )
+    argument, function = as_function(expression)
+    inner = _series(argument, depth, domain)
+    if isinstance(expression, sp.Abs):
+        _, lead, _ = inner.split(expression, domain)
+        return inner * Truncated({sp.S.Zero: abs(lead) / lead})
+    return inner.through(function, expression, domain)
+
+
+def as_function(call: sp.Expr) -> tuple[sp.Expr, Function]:
+    """The one argument that moves, and the call as a function of it."""
+    argument, *others = (x for x in call.args if x.has(T, Expanded))
+    if others or not isinstance(argument, sp.Expr):
+        raise no_series(call, "it is not a smooth function of one argument")
+    return argument, lambda x: call.func(*(x if a == argument else a for a in call.args))
 
 
 def _power(power: sp.Pow, depth: sp.Rational, domain: Domain) -> Truncated:

@@ -1,6 +1,6 @@
 """`expand_in`: the series of a formula in which nothing is random."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from operator import add, mul
@@ -11,11 +11,10 @@ import sympy as sp
 from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.calculus.floats import Rounded, read_floats
 from bcs_symbolic.calculus.inputs import as_sympy, refuse_namesakes
-from bcs_symbolic.calculus.rational import atoms_of
 from bcs_symbolic.calculus.results import Parts, parts_of, qualified
 
 from .asymptotics import MAX_ORDER, scaled_terms, series_terms
-from .powers import Powers, powers_in
+from .powers import divisors, powers_in
 from .regime import Regime
 from .remainder import Remainder, error_power
 
@@ -45,14 +44,15 @@ def expand_in(expression: Any, *, growing: sp.Symbol | Iterable[sp.Symbol], orde
     refuse_namesakes(given.value, given.domain.parts, *regime.growing)
     value, limit = read_floats(given.value), in_the_limit(given.domain, regime)
     if value.is_Matrix:
-        kept, powers = _matrix_series(value, regime, order, limit)
+        kept, scalars = _matrix_series(value, regime, order, limit)
     else:
         scaled = regime.scaled(value)
         known = None if given.is_exact else error_power(given.error, regime, limit)
         terms = scaled_terms(scaled, order, limit).items()
         kept = sp.Add(*(term for power, term in terms if known is None or power < known))
-        powers = powers_in(scaled, limit)
-    scales = [*limit.margins, *_denominators(value)]
+        scalars = [scaled]
+    powers = reduce(add, [powers_in(x, limit) for x in scalars])
+    scales = [*limit.margins, *(x for part in scalars for x in divisors(part, limit))]
     error = Remainder.of([given.value], regime, order, powers.after(order), scales)
     if value.is_Matrix:
         error *= sp.MatrixSymbol("remainder", *value.shape)
@@ -63,24 +63,16 @@ def expand_in(expression: Any, *, growing: sp.Symbol | Iterable[sp.Symbol], orde
 
 def _matrix_series(
     matrix: sp.MatrixExpr, regime: Regime, order: sp.Rational, domain: Domain
-) -> tuple[sp.MatrixExpr, Powers]:
-    """Entry by entry if it is written out, and otherwise product by product."""
+) -> tuple[sp.MatrixExpr, list[sp.Expr]]:
+    """Entry by entry if it is written out, and otherwise product by product. The scalars come too."""
     if isinstance(matrix, sp.MatrixBase):
         factors, words = [regime.scaled(x) for x in matrix], None
     else:
         factors, words = map(list, zip(*regime.words(matrix), strict=True))
     sums = [sp.Add(*scaled_terms(x, order, domain).values()) for x in factors]
-    powers = reduce(add, [powers_in(x, domain) for x in factors])
     if words is None:
-        return sp.ImmutableMatrix(*matrix.shape, sums), powers
-    return sp.MatAdd(*map(mul, sums, words)).doit(deep=False), powers
-
-
-def _denominators(formula: sp.Basic) -> Sequence[sp.Expr]:
-    """Sums such as n - m, whose size a later substitution could change."""
-    powers = (x for x in formula.atoms(sp.Pow) if not (x.exp.is_Integer and x.exp > 0))
-    sums = {x.base for x in powers if x.base.is_Add}
-    return [x for x in sums if all(type(atom) is sp.Symbol for atom in atoms_of(x))]
+        return sp.ImmutableMatrix(*matrix.shape, sums), factors
+    return sp.MatAdd(*map(mul, sums, words)).doit(deep=False), factors
 
 
 def in_the_limit(domain: Domain, regime: Regime) -> Domain:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.symbol import Str
@@ -36,26 +37,40 @@ def cumulant_series(
         domain &= Domain(margins=existence_margins(*counts.elements()), complete=True)
     power = expansion.powers(orders).after(order)
     source = [Str("cumulant"), *expressions]
-    error = Remainder.of(source, regime, order, power, expansion.limit.margins)
+    error = Remainder.of(source, regime, order, power, expansion.scales())
     return qualified(Parts(value, error, domain))
 
 
-def _kinks(expression: sp.Expr, regime: Regime) -> list[sp.Expr]:
-    """The terms c |x| of a sum whose x stays within a few standard deviations of 0."""
+class _Kink(NamedTuple):
+    """A `term` of a sum that is `factor` times the absolute value of `statistic`."""
+
+    term: sp.Expr
+    factor: sp.Expr
+    statistic: sp.Expr
+
+
+def _kinks(expression: sp.Expr, regime: Regime) -> list[_Kink]:
+    """Those whose statistic stays within a few standard deviations of 0."""
     found = []
     for term in sp.Add.make_args(expression):
-        random = [x for x in sp.Mul.make_args(term) if x.has(RandomMatrix)]
-        is_absolute = len(random) == 1 and isinstance(random[0], sp.Abs)
-        if is_absolute and Expansion(random[0].args, regime).is_centred(0):
-            found.append(term)
+        random, constant = sp.sift(
+            sp.Mul.make_args(term), lambda x: x.has(RandomMatrix), binary=True
+        )
+        # SymPy writes |a / b| as |a| / |b|.
+        powers = [x.as_base_exp() for x in random]
+        if not powers or term.has(sp.I) or not all(isinstance(x, sp.Abs) for x, _ in powers):
+            continue
+        statistic = sp.Mul(*(x.args[0] ** exponent for x, exponent in powers))
+        if all(k.is_Integer for _, k in powers) and Expansion([statistic], regime).is_centred(0):
+            found.append(_Kink(term, sp.Mul(*constant), statistic))
     return found
 
 
 def _mean_with_kinks(
-    expression: sp.Expr, kinks: list[sp.Expr], regime: Regime, order: sp.Rational
+    expression: sp.Expr, kinks: list[_Kink], regime: Regime, order: sp.Rational
 ) -> sp.Expr:
-    means = [absolute_mean(term, regime, order) for term in kinks]
-    if (smooth := expression - sp.Add(*kinks)) != 0:
+    means = [absolute_mean(x.factor, x.statistic, regime, order) for x in kinks]
+    if (smooth := expression - sp.Add(*(x.term for x in kinks))) != 0:
         means.append(cumulant_series([smooth], regime.growing, order))
     return sum(means[1:], means[0])
 

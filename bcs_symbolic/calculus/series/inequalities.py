@@ -53,15 +53,18 @@ def probability(
     if not statistic.has(RandomMatrix):
         raise ValueError(f"nothing is random in {relation}")
     expansion = Expansion([statistic], regime)
-    value, powers = _by_conditioning(statistic, regime, order) or _by_edgeworth(expansion, order)
+    value, powers, scales = _by_conditioning(statistic, regime, order) or _by_edgeworth(
+        expansion, order
+    )
     source = [Str("probability"), lower, upper]
-    error = Remainder.of(source, regime, order, powers.after(order), expansion.limit.margins)
+    error = Remainder.of(source, regime, order, powers.after(order), scales)
     return qualified(Parts(value, error, expansion.domain))
 
 
 class _Found(NamedTuple):
     value: sp.Expr
     powers: Powers
+    scales: list[sp.Expr]
 
 
 def _by_conditioning(statistic: sp.Expr, regime: Regime, order: sp.Rational) -> _Found | None:
@@ -72,7 +75,7 @@ def _by_conditioning(statistic: sp.Expr, regime: Regime, order: sp.Rational) -> 
             series = expansion.cumulant((1,), order)
         except ValueError:
             continue  # the rest does not settle, so this was not the new subject
-        return _Found(written(series, expansion.limit), expansion.powers((1,)))
+        return _Found(written(series, expansion.limit), expansion.powers((1,)), expansion.scales())
     return None
 
 
@@ -83,13 +86,14 @@ def _by_edgeworth(expansion: Expansion, order: sp.Rational) -> _Found:
         written_term(series.written_out(x), expansion.limit)
         for x in (z, *series.corrections.values())
     )
-    return _Found(Phi(limit) + phi(limit) * sp.Add(*terms), standard.powers)
+    return _Found(Phi(limit) + phi(limit) * sp.Add(*terms), standard.powers, expansion.scales())
 
 
-def absolute_mean(term: sp.Expr, regime: Regime, order: sp.Rational) -> sp.Expr:
-    """E c |x| through t^-order, where x has a normal limit that straddles 0."""
-    factor, absolute = term.as_independent(*term.atoms(RandomMatrix), as_Add=False)
-    expansion = Expansion(absolute.args, regime)
+def absolute_mean(
+    factor: sp.Expr, statistic: sp.Expr, regime: Regime, order: sp.Rational
+) -> sp.Expr:
+    """E factor |statistic| through t^-order, where the statistic's normal limit straddles 0."""
+    expansion = Expansion([statistic], regime)
     spread = expansion.spread(0)
     depth = max(order - leading_power(regime.scaled(factor)) - spread, sp.S.Zero)
     standard = _standardised(expansion, depth)
@@ -97,8 +101,8 @@ def absolute_mean(term: sp.Expr, regime: Regime, order: sp.Rational) -> sp.Expr:
     value = sp.Add(*(written_term(x, expansion.limit) for x in terms))
     value = value.xreplace({phi(0): 1 / sp.sqrt(2 * sp.pi)})
     power = spread + standard.powers.after(depth)
-    source = [Str("cumulant"), absolute]
-    error = Remainder.of(source, regime, spread + depth, power, expansion.limit.margins)
+    source = [Str("absolute mean"), statistic]
+    error = Remainder.of(source, regime, spread + depth, power, expansion.scales())
     mean = factor * qualified(Parts(value, error, expansion.domain))
     return expand_in(mean, growing=regime.growing, order=order)
 

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import sympy as sp
 
 from bcs_symbolic.calculus.domain import Domain
+from bcs_symbolic.calculus.standing import Standing
 
-from .asymptotics import is_rational, leading_power
+from .asymptotics import as_function, is_rational, leading_power, scaled_series
 from .regime import T
 from .remainder import LOG_ALLOWANCE
-from .taylor import LOG_T, Expanded, common_step
+from .taylor import LOG_T, Expanded, common_step, singularities
 
 
 class Powers(NamedTuple):
@@ -84,3 +85,18 @@ def _has_logs(scaled: sp.Expr, domain: Domain) -> bool:
         return False
     slope = scaled.replace(is_logarithmic, marked).diff(LOG_T)
     return bool(slope.has(T, Expanded, LOG_T))
+
+
+def divisors(scaled: sp.Expr, domain: Domain) -> list[sp.Expr]:
+    """The quantities that its series takes not to be zero, though a substitution could make them."""
+    found = []
+    for node in scaled.atoms(sp.Pow, sp.Function, sp.Max, sp.Min):
+        if not node.has(T, Expanded) or (node.is_Pow and node.exp.is_Integer and node.exp > 0):
+            continue
+        is_split = node.is_Pow or isinstance(node, sp.log | sp.Abs)
+        argument = node.args[0] if is_split else as_function(node)[0]
+        order = leading_power(argument, domain) if is_split else sp.S.Zero
+        term = scaled_series(argument, order, domain).terms.get(order, sp.S.Zero)
+        found += [term] if is_split else singularities(as_function(node)[1], term)
+    values = {Standing.resolved(x).xreplace({LOG_T: sp.S.Zero}) for x in found}
+    return [x for x in values if x.free_symbols and not x.is_positive]

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from bcs_symbolic.calculus.domain import Domain
 from bcs_symbolic.calculus.exact.moments import expectation
 from bcs_symbolic.calculus.floats import Rounded, read_floats
 from bcs_symbolic.calculus.inputs import as_expression, symbols_in
@@ -119,7 +120,7 @@ def with_names(
     named = Parts(
         value,
         outside_matrices(_with_rates_of(parts, given), in_limits),
-        parts.domain.rewritten(lambda x: outside_matrices(x, in_limits)),
+        _named_domain(parts, in_limits),
     )
     if value.is_Matrix:
         return named
@@ -127,6 +128,19 @@ def with_names(
         return named._replace(value=for_print(value, (), named.domain))
     is_whole = len(homogeneous_parts(regime_of(named).scaled(value)) or ()) >= len(_terms(named))
     return named._replace(value=sp.Add(*_terms(named).values())) if is_whole else named
+
+
+def _named_domain(parts: Parts, values: Mapping[sp.Expr, sp.Expr]) -> Domain:
+    """Where n > p + 1 was needed, a series in c = p/n also needs c < 1, in which n plays no part."""
+    leads = () if parts.is_exact else in_the_limit(parts.domain, regime_of(parts)).margins
+    factored = [sp.factor_terms(outside_matrices(x, values)) for x in leads]
+    ratios = [
+        sp.Mul(*(x for x in product.args if not x.is_positive))
+        for product in factored
+        if product.is_Mul
+    ]
+    named = parts.domain.rewritten(lambda x: outside_matrices(x, values))
+    return named & Domain(margins=tuple(x for x in ratios if x != 1), complete=True)
 
 
 def _in_normal_form(definition: Any) -> sp.Expr:

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.core.symbol import Str
 
 from bcs_symbolic.calculus.domain import Domain
+from bcs_symbolic.calculus.floats import read_floats
 from bcs_symbolic.calculus.inputs import symbols_in
 from bcs_symbolic.calculus.laws import RandomMatrix
 
@@ -17,6 +19,9 @@ from .taylor import LOG_T, Fluctuation
 
 # A logarithm is smaller than any power, so this much covers one.
 LOG_ALLOWANCE = sp.Rational(1, 4)
+
+
+_ARGUMENT = sp.Symbol("_argument")
 
 
 class Remainder(sp.Expr):
@@ -38,12 +43,14 @@ class Remainder(sp.Expr):
         power: sp.Rational,
         scales: Iterable[sp.Expr] = (),
     ) -> "Remainder":
-        """For the series of `source`, whose terms also rest on the sizes of the `scales`."""
-        symbols = {x for x in symbols_in(*source) if not isinstance(x, RandomMatrix | sp.Indexed)}
+        """For the series of `source`, which also takes the `scales` not to be zero."""
+        symbols = {x for x in symbols_in(*source) if not isinstance(x, RandomMatrix)}
+        calls = sp.Tuple(*source).atoms(AppliedUndef)
+        symbols |= {x.func(*[_ARGUMENT] * len(x.args)) if x.has(RandomMatrix) else x for x in calls}
         labels = {x.label for x in regime.growing if isinstance(x, sp.IndexedBase)}
-        others = sorted((symbols - labels).union(scales), key=sp.default_sort_key)
+        others = sorted((symbols - labels).union(1 / x for x in scales), key=sp.default_sort_key)
         quantities = dict.fromkeys([*regime.growing, *others])
-        rates = [(x, growth(x, regime)) for x in quantities]
+        rates = [(x, rate) for x in quantities if (rate := growth(x, regime)) is not sp.nan]
         text = sp.srepr(sp.Tuple(*source), order="none")
         label = Str(hashlib.sha256(text.encode()).hexdigest()[:16])
         return cls(label, sp.S(order), sp.S(power), sp.Tuple(*rates))
@@ -78,7 +85,7 @@ class Remainder(sp.Expr):
         if not set(regime.growing) <= symbols_in(*growing).union(growing):
             return None
         found = [(growth(x, regime), rate) for x, rate in self.rates]
-        if any(rate == 0 and actual != 0 for actual, rate in found):
+        if any(actual is sp.nan or (rate == 0 and actual != 0) for actual, rate in found):
             return None
         speeds = {actual / rate for actual, rate in found if rate != 0}
         return speeds.pop() if len(speeds) == 1 and min(speeds).is_positive else None
@@ -115,6 +122,8 @@ def growth(quantity: sp.Basic, regime: Regime) -> sp.Rational:
     """The power of t by which it grows, or NaN if that is not known."""
     if isinstance(quantity, sp.IndexedBase):
         return sp.S(int(quantity in regime.growing))
+    if quantity.has(sp.zoo, sp.nan):
+        return sp.nan
     if isinstance(quantity, sp.MatrixSymbol) or not quantity.has(*regime.growing):
         return sp.S.Zero
     try:
@@ -122,7 +131,9 @@ def growth(quantity: sp.Basic, regime: Regime) -> sp.Rational:
             return max(growth(entry, regime) for entry in quantity.values())
         if quantity.is_Matrix:
             return max(-leading_power(factor) for factor, _ in regime.words(quantity))
-        return -leading_power(regime.scaled(quantity))
+        scaled = regime.scaled(read_floats(quantity))
+        power = leading_power(scaled)
+        return -power if power == _size(scaled, Domain()) else sp.nan
     except (ValueError, TypeError):
         return sp.nan
 

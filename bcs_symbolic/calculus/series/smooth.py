@@ -25,7 +25,7 @@ from bcs_symbolic.calculus.zeros import vanishes
 from .asymptotics import scaled_series
 from .connected import Orders, Statistics
 from .constants import in_the_limit
-from .powers import Powers, powers_in
+from .powers import Powers, divisors, powers_in
 from .regime import Regime
 from .taylor import Expanded, Fluctuation, Truncated
 
@@ -228,6 +228,11 @@ class Expansion:
         functions = [powers_in(x, self.limit, common.step) for x in self._functions]
         copies = [x for x, count in zip(functions, counts, strict=True) for _ in range(count)]
         return reduce(mul, copies, Powers(logs=common.logs))
+
+    def scales(self) -> list[sp.Expr]:
+        """The quantities that the series take not to be zero."""
+        found = (x for function in self._functions for x in divisors(function, self.limit))
+        return [*self.limit.margins, *found]
 
     def check_work(self, copies: int, depth: int) -> None:
         """Refuse at once a cumulant of so many functions that needs one of `depth` statistics."""

@@ -139,7 +139,9 @@ class Truncated:
             raise TooShallowError(whole)
         lead = inner.terms[inner.lowest]
         if inner.lowest > 0 and lead.has(Fluctuation):
-            raise no_series(whole, "the function is singular at its argument's limit, 0")
+            raise no_series(
+                whole, "the function is singular or not smooth at its argument's limit, 0"
+            )
         _check_settled(lead, whole)
         relative = inner * Truncated({-inner.lowest: 1 / lead})
         return inner.lowest, lead, Truncated(relative.terms | {0: sp.S.One}, relative.known_below)
@@ -166,7 +168,8 @@ def _slope(function: Function, k: int, centre: sp.Expr, whole: sp.Expr, domain: 
     smooth = not unknown and all(
         _is_away_from_zero(part.xreplace({x: centre}), domain) for part in _singular(derivative)
     )
-    value = derivative.xreplace({x: centre}) if smooth else sp.nan
+    spikes = dict.fromkeys(derivative.atoms(sp.DiracDelta), sp.S.Zero)
+    value = derivative.xreplace(spikes | {x: centre}) if smooth else sp.nan
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
         limit = Standing.resolved(centre)
         raise no_series(whole, f"the function is singular or not smooth at its limit, {limit}")
@@ -183,6 +186,12 @@ def _singular(function: sp.Expr) -> list[sp.Expr]:
         elif not (node.exp.is_Integer and node.exp > 0):
             found.append(node.base)
     return [x for x in found if x.has(_VARIABLE)]
+
+
+def singularities(function: Function, centre: sp.Expr) -> list[sp.Expr]:
+    """Quantities that must not be zero, if Taylor's series about the centre is to hold."""
+    forms = (_derivative(function(_VARIABLE), k) for k in (0, 1))
+    return [part.xreplace({_VARIABLE: centre}) for form in forms for part in _singular(form)]
 
 
 def _is_away_from_zero(quantity: sp.Expr, domain: Domain) -> bool:
