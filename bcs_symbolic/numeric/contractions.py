@@ -8,11 +8,11 @@ from sympy.core.symbol import Str
 
 from bcs_symbolic.calculus.indexed import indices_of, open_terms
 
+from .operations import Call
 
-class Einsum(sp.Expr):
-    """Subscripts, then arrays. It is opaque to every rewriting of the arithmetic round it."""
 
-    is_commutative = True
+class Einsum(Call):
+    """Subscripts, then arrays."""
 
 
 def as_einsums(expression: sp.Expr, free: Sequence[sp.Symbol] = ()) -> sp.Expr:

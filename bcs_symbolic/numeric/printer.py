@@ -1,42 +1,11 @@
-"""One SymPy node as Python. A node that is not listed here is refused."""
+"""A lowered step as Python."""
 
 import math
 
 import sympy as sp
-from sympy.codegen.cfunctions import log1p
 from sympy.printing.printer import Printer as SympyPrinter
 
-from bcs_symbolic.notation import Phi, phi
-
-# Each function's name among the runtime's `Functions`, which a kernel receives as `xp`.
-FUNCTIONS = {
-    Phi: "ndtr",
-    phi: "density",
-    log1p: "log1p",
-    sp.Abs: "abs",
-    sp.Mod: "mod",
-    sp.ceiling: "ceil",
-    sp.loggamma: "lgamma",
-} | {
-    getattr(sp, name): name
-    for name in (
-        *("exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh"),
-        *("tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfinv", "gamma"),
-        *("sign", "floor"),
-    )
-}
-
-
-class Call(sp.Expr):
-    """The name of a function of `runtime.matrices`, then its arguments."""
-
-    is_commutative = True
-
-
-class Quotient(sp.Expr):
-    """One atom divided by another, which stays a division."""
-
-    is_commutative = True
+from .operations import Call, Quotient, no_code
 
 
 class Printer(SympyPrinter):
@@ -45,7 +14,7 @@ class Printer(SympyPrinter):
     printmethod = "_kernel_code"
 
     def emptyPrinter(self, expr: sp.Basic) -> str:
-        raise ValueError(f"{expr} cannot be compiled: there is no code for {type(expr).__name__}")
+        raise no_code(expr)
 
     def _call(self, name: str, *arguments: sp.Basic) -> str:
         return f"xp.{name}({', '.join(map(self._print, arguments))})"
@@ -104,45 +73,6 @@ class Printer(SympyPrinter):
     def _print_NegativeInfinity(self, expr: sp.Expr) -> str:
         return "-xp.inf"
 
-    def _print_Function(self, expr: sp.Function) -> str:
-        if type(expr) not in FUNCTIONS:
-            return self.emptyPrinter(expr)
-        return self._call(FUNCTIONS[type(expr)], *expr.args)
-
-    def _print_MinMaxBase(self, expr: sp.Expr) -> str:
-        name = "maximum" if isinstance(expr, sp.Max) else "minimum"
-        text, *others = map(self._print, expr.args)
-        for other in others:
-            text = f"xp.{name}({text}, {other})"
-        return text
-
-    def _print_Piecewise(self, expr: sp.Piecewise) -> str:
-        """Where no condition holds, the value is NaN."""
-        text = self._print(sp.nan)
-        for value, condition in reversed(expr.args):
-            chosen = self._print(value)
-            always = condition is sp.true
-            text = chosen if always else f"xp.where({self._print(condition)}, {chosen}, {text})"
-        return text
-
-    def _print_Relational(self, expr: sp.Rel) -> str:
-        return f"{self._print(expr.lhs)} {expr.rel_op} {self._print(expr.rhs)}"
-
-    def _print_And(self, expr: sp.And) -> str:
-        return " & ".join(f"({self._print(part)})" for part in expr.args)
-
-    def _print_Or(self, expr: sp.Or) -> str:
-        return " | ".join(f"({self._print(part)})" for part in expr.args)
-
-    def _print_Not(self, expr: sp.Not) -> str:
-        return f"({self._print(expr.args[0])}) ^ True"
-
-    def _print_ITE(self, expr: sp.ITE) -> str:
-        return self._print(expr.to_nnf())
-
-    def _print_BooleanAtom(self, expr: sp.Basic) -> str:
-        return str(bool(expr))
-
     def _print_Quotient(self, expr: Quotient) -> str:
         above, below = (self._print(x) if x.is_Symbol else f"({self._print(x)})" for x in expr.args)
         return f"{above} / {below}"
@@ -151,7 +81,7 @@ class Printer(SympyPrinter):
         return repr(expr.name)
 
     def _print_Call(self, expr: Call) -> str:
-        return f"_{expr.args[0]}({', '.join(map(self._print, expr.args[1:]))})"
+        return self._call(expr.name, *expr.args[1:])
 
     def _print_Einsum(self, expr: sp.Expr) -> str:
         return f'einsum("{expr.args[0]}", {", ".join(map(self._print, expr.args[1:]))})'

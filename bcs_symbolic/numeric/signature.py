@@ -18,6 +18,7 @@ from bcs_symbolic.notation.two_level import E
 from bcs_symbolic.runtime.engine.arguments import Argument
 
 _NAMED = sp.Symbol | sp.MatrixSymbol | sp.IndexedBase
+_BINDING = sp.Sum | sp.Product | sp.Lambda
 _UNKNOWN = E | AppliedUndef
 # The names that the body of the public function, or of a kernel, has other uses for.
 _RESERVED = re.compile(r"xp|_\w*")
@@ -66,7 +67,7 @@ def python_name(node: sp.Basic | str) -> str:
     name = text if text.isidentifier() else re.sub(r"[\W_]+", "_", text).strip("_")
     if not name.isidentifier() or name.startswith("_"):
         raise ValueError(f"{text} cannot name an argument: it must start with a letter")
-    return name + "_" * bool(keyword.iskeyword(name) or _RESERVED.fullmatch(name))
+    return f"{name}_" if keyword.iskeyword(name) or _RESERVED.fullmatch(name) else name
 
 
 def _spelling(node: sp.Basic | str) -> str:
@@ -103,7 +104,7 @@ def slots(results: Sequence[sp.Basic], arguments: Iterable | None) -> list[Slot]
             raise ValueError(f"two different things in the expression would both be named {name}")
         slot.nodes.insert(0, leaf)
     for slot in found.values():
-        _measure(slot, nodes)
+        measure(slot, nodes)
 
     read = {python_name(x) for slot in found.values() for x in slot.shape if x and x.is_Symbol}
     missing = [x for x in found.values() if not x.listed and x.name not in read]
@@ -134,16 +135,17 @@ def _differ(a: sp.Basic, b: sp.Basic) -> bool:
 
 def _free(roots: Iterable[sp.Basic], nodes: list[sp.Basic]) -> list[sp.Basic]:
     """The nodes, less the indices that occur only inside their own sums."""
-    indices = {x for node in nodes if isinstance(node, sp.Sum) for x in node.variables}
+    indices = {x for node in nodes if isinstance(node, _BINDING) for x in node.variables}
     loose: dict[int, set] = {}
     for node in nodes:
         inner = ({node} & indices).union(*(loose.get(id(arg), ()) for arg in node.args))
-        loose[id(node)] = inner.difference(node.variables if isinstance(node, sp.Sum) else ())
+        loose[id(node)] = inner.difference(node.variables if isinstance(node, _BINDING) else ())
     bound = indices.difference(*(loose[id(root)] for root in roots))
     return [node for node in nodes if node not in bound]
 
 
-def _measure(slot: Slot, nodes: list[sp.Basic]) -> None:
+def measure(slot: Slot, nodes: list[sp.Basic]) -> None:
+    """Set an array's shape and first index, from its uses among the nodes."""
     node = slot.nodes[0] if slot.nodes else None
     if isinstance(node, sp.MatrixSymbol):
         slot.shape = tuple(map(sp.sympify, node.shape))

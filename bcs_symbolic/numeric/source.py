@@ -59,7 +59,8 @@ def _docstring(text: str, sections: Mapping[str, Mapping[str, str] | str], inden
             lines.append(textwrap.indent(inspect.cleandoc(entries), pad))
         else:
             lines += [f"{pad}{name}\n{_fill(words, indent + 4)}" for name, words in entries.items()]
-        blocks += ["\n".join(lines)] * bool(entries)
+        if entries:
+            blocks.append("\n".join(lines))
     body = "\n\n".join(blocks)
     return f'{body}\n{pad}"""' if "\n" in body else f'{body}"""'
 
@@ -83,15 +84,15 @@ class Kernel:
         text = Printer().doprint
         parameters = ["xp: Functions", *(f"{symbol}: Real" for symbol in self.inputs)]
         returns = f") -> {'tuple[Real, ...]' if many else 'Real'}:"
-        returned = [text(value) for value in values]
+        returned = ", ".join(map(text, values)) or "()"
+        if many and len(values) == 1:
+            returned += ","
         return "\n".join(
             [
                 _bracketed(f"def {self.name}(", parameters, returns, 0),
                 _docstring(self.doc, {}),
                 *(_statement(f"{symbol} =", text(value)) for symbol, value in lines),
-                _statement(
-                    "return", ", ".join(returned) + "," * (many and len(values) == 1) or "()"
-                ),
+                _statement("return", returned),
             ]
         )
 
@@ -135,7 +136,7 @@ class Function:
             [
                 _bracketed(
                     f"def {self.name}(",
-                    ["*"] * bool(signature) + signature,
+                    ["*", *signature] if signature else [],
                     f") -> {self.returns}:",
                     0,
                 ),
@@ -157,11 +158,8 @@ class Record:
 
     def render(self) -> str:
         docstring = _docstring(self.doc, {"Attributes": self.fields})
-        fields = "\n".join(
-            f"    {name}: {self.annotation}"
-            + f" = {self.defaults.get(name)}" * (name in self.defaults)
-            for name in self.fields
-        )
+        defaults = {name: f" = {value}" for name, value in self.defaults.items()}
+        fields = "\n".join(f"    {x}: {self.annotation}{defaults.get(x, '')}" for x in self.fields)
         return f"class {self.name}(NamedTuple):\n{docstring}\n\n{fields}"
 
 
@@ -237,7 +235,20 @@ def _inlined(runtime: str) -> str:
     return "\n\n\n".join(["\n".join(lines), *bodies.values()])
 
 
-def standalone(doc: str, runtime: str, items: Iterable) -> str:
-    """A module's text that holds the runtime module it runs on, and so imports none of ours."""
-    head = f"{_docstring(doc, {}, 0)}\n\n{_inlined(runtime)}"
-    return "\n\n\n".join([head, *(item.render() for item in items)]) + "\n"
+def standalone(doc: str, runtime: str, code: str) -> str:
+    """A module's text that holds the part of the runtime that the code needs."""
+    return f"{_docstring(doc, {}, 0)}\n\n{_inlined(f'expressions.{runtime}')}\n\n\n{code}\n"
+
+
+def importing_runtime(runtime: str, code: str) -> str:
+    """The same code on the runtime of `bcs_evaluators`, whose warning it then shares."""
+    drivers = "Formula" if runtime == "formulas" else "MatrixFormula, Parts"
+    return "\n".join(
+        [
+            "from __future__ import annotations",
+            "from bcs_evaluators._runtime.engine.arguments import Argument",
+            "from bcs_evaluators._runtime.expressions.formulas import stacked",
+            f"from bcs_evaluators._runtime.expressions.{runtime} import {drivers}",
+            code,
+        ]
+    )

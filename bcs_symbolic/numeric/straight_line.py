@@ -7,7 +7,9 @@ import sympy as sp
 
 from bcs_symbolic.calculus.rational import normal_form
 
-Assignment = tuple[sp.Symbol, sp.Expr]
+from .operations import Call, as_calls
+
+Assignment = tuple[sp.Symbol, sp.Expr]  # a name and its value
 _MOST = 32  # a power by multiplication is off by up to half as many roundings as its exponent
 
 
@@ -30,15 +32,13 @@ def gathered(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
 
 def horner(expression: sp.Expr) -> sp.Expr:
     """Nest every sum, taking out first the factor that most of its terms share."""
-    if not (expression.is_Add or expression.is_Mul or expression.is_Pow or _is_call(expression)):
+    if not (
+        expression.is_Add or expression.is_Mul or expression.is_Pow or isinstance(expression, Call)
+    ):
         return expression
     if not expression.is_Add:
         return expression.func(*map(horner, expression.args))
     return _nested([horner(term) for term in expression.args])
-
-
-def _is_call(node: sp.Basic) -> bool:
-    return node.is_Function and not isinstance(node, sp.Piecewise)
 
 
 def _nested(terms: list[sp.Expr]) -> sp.Expr:
@@ -70,7 +70,7 @@ def assignments(
         if symbol in wanted:
             needed[symbol] = value
             wanted |= value.free_symbols
-    formulas = [horner(formula) for formula in [*needed.values(), *results]]
+    formulas = [horner(as_calls(formula)) for formula in [*needed.values(), *results]]
     shared, formulas = sp.cse(formulas, sp.numbered_symbols("shared", sp.Dummy))
     taken = {str(symbol) for symbol in wanted}
     program = _Program(dict(zip(needed, formulas, strict=False)), dict(shared), taken)

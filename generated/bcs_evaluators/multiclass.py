@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from . import _multiclass as formulas
-from ._runtime.error_rates import many_classes
 from ._runtime.engine.evaluation import Progress, Result
 from ._runtime.engine.functions import Floats
+from ._runtime.error_rates import many_classes
 from ._two_level import ERROR
 
 

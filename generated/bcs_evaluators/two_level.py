@@ -13,8 +13,8 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from . import _two_level as formulas
-from ._runtime.error_rates import two_class, two_class_error
 from ._runtime.engine.evaluation import Progress, Result
+from ._runtime.error_rates import two_class, two_class_error
 
 
 def epmc(

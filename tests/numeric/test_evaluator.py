@@ -100,7 +100,7 @@ def test_awkward_names():
         (x, [x, "x"], "both be named x"),
         (x + sp.Dummy("x"), None, "two different things"),
         (sp.Symbol("2x"), None, "must start with a letter"),
-        (sp.besselj(0, x), [x], "no code for besselj"),
+        (sp.airyai(x), [x], "no code for airyai"),
         (sp.Sum(x**i, (i, 0, sp.oo)), [x], "no end"),
         ("x + 1", [x], "only SymPy expressions"),
         (x, [x, 2], "symbol or its name"),

@@ -175,12 +175,12 @@ def test_values_in_every_form():
     [
         (sp.Symbol("c") * z, {"C": 1}, "no value for c .it gives C"),
         (y, {mu: [1, 2]}, "mu must be 3 x 1"),
-        (y, {mu: [1, 2, np.nan]}, "mu must be real and finite"),
+        (y, {mu: [1, 2, np.nan]}, "mu must be finite"),
         (y, {Sigma: -np.eye(3)}, "cov of y must be positive semidefinite"),
         (S, {Sigma: np.ones((3, 3))}, "scale of S must be positive definite"),
         (S, {Sigma: np.tri(3)}, "must be symmetric"),
         (W, {n: 1.5}, "for W, df must be a whole number or exceed"),
-        (W, {n: -1}, "n is declared positive"),
+        (W, {n: -1}, "n must be finite and positive"),
         (W, {m: 2.5}, "dimension must be a positive whole number"),
         (W, {"n": 4}, "more than one value"),
         (W, {W: np.eye(3)}, "W is random"),
@@ -192,7 +192,7 @@ def test_values_in_every_form():
         (sp.log(z[0]), {}, "undefined"),
         (sp.sqrt(z[0]) < 1, {}, "undefined"),
         (sp.exp(1000 * z[0]), {}, "infinite"),
-        (sp.Function("f")(z[0]), {}, "no numerical form of the function f"),
+        (sp.Function("f")(z[0]), {}, "no code for f"),
     ],
 )
 def test_refusals_name_the_cause(x, changes, message):

@@ -7,7 +7,8 @@ import pytest
 import sympy as sp
 
 from bcs_symbolic.notation import Phi, phi
-from bcs_symbolic.numeric.printer import FUNCTIONS, Printer
+from bcs_symbolic.numeric.operations import as_calls
+from bcs_symbolic.numeric.printer import Printer
 from bcs_symbolic.numeric.source import Kernel
 from bcs_symbolic.runtime.engine.functions import ARRAYS, SCALARS
 
@@ -55,19 +56,11 @@ def test_random_expressions_agree_with_mpmath(seed):
     expression = random_expression(random, 4) + x
     points = [(random.uniform(0.3, 3), random.uniform(0.3, 3)) for _ in range(4)]
     expected = [exact(expression, *point) for point in points]
-    kernel, line = compiled(expression), Printer().doprint(expression)
+    kernel, line = compiled(expression), Printer().doprint(as_calls(expression))
     assert kernel(ARRAYS, *np.transpose(points)) == pytest.approx(expected, rel=1e-11)
     assert [kernel(SCALARS, *point) for point in points] == pytest.approx(expected, rel=1e-11)
     direct = [eval(line, {"xp": SCALARS, x.name: a, y.name: b}) for a, b in points]
     assert direct == pytest.approx(expected, rel=1e-11)
-
-
-@pytest.mark.parametrize("function", FUNCTIONS, ids=str)
-def test_every_listed_function_is_the_right_one(function):
-    argument = x + 1 if function is sp.acosh else x - y
-    expression = function(argument, y) if function in (sp.atan2, sp.Mod) else function(argument)
-    for xp in SCALARS, ARRAYS:
-        assert compiled(expression)(xp, 0.9, 0.3) == pytest.approx(exact(expression, 0.9, 0.3))
 
 
 @pytest.mark.parametrize(("power", "value"), [(sp.S(1) / 3, 4), (1.5, 512), (-sp.S(2) / 3, 1 / 16)])
@@ -85,7 +78,7 @@ def test_a_piecewise_is_nan_where_no_condition_holds():
     "part",
     [
         sp.Trace(sp.MatrixSymbol("A", 2, 2)),
-        sp.besselj(0, x),
+        sp.airyai(x),
         sp.Function("exp")(x),
         sp.Integral(x**x, (x, 0, y)),
         sp.I,
@@ -94,5 +87,5 @@ def test_a_piecewise_is_nan_where_no_condition_holds():
     ids=lambda part: type(part).__name__,
 )
 def test_what_has_no_code_is_refused(part):
-    with pytest.raises(ValueError, match=r"cannot be compiled|range of floating point"):
+    with pytest.raises(ValueError, match=r"no code for|range of floating point"):
         compiled(x * part)

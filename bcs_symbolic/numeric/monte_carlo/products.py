@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bcs_symbolic.runtime.expressions.inverses import balanced, inverted
+
 from . import stacks
 from .program import Graph, Node
 
@@ -38,7 +40,7 @@ def _flipped(chain: Chain) -> Chain:
 
 
 @dataclass(frozen=True)
-class Word:
+class Product:
     """A scalar times a chain of factors. The empty chain is the identity."""
 
     shape: tuple[int, int]
@@ -46,8 +48,8 @@ class Word:
     chain: Chain = ()
 
     @property
-    def T(self) -> "Word":
-        return Word((self.shape[1], self.shape[0]), self.scalar, _flipped(self.chain))
+    def T(self) -> "Product":
+        return Product((self.shape[1], self.shape[0]), self.scalar, _flipped(self.chain))
 
     @property
     def rank(self) -> int:
@@ -61,7 +63,7 @@ class Word:
 
 
 class Algebra(Graph):
-    """Operations on words."""
+    """Operations on products."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,25 +71,25 @@ class Algebra(Graph):
         self.unfactored: set[Node] = set()  # to be solved against as they are
         self._built: dict[Chain, Node] = {}
 
-    def word(self, node: Node, rank: int | None = None, **known: bool) -> Word:
+    def as_product(self, node: Node, rank: int | None = None, **known: bool) -> Product:
         if node.shape == (1, 1):
-            return Word(node.shape, node)
+            return Product(node.shape, node)
         size = min(node.shape)
         if not node.random and np.isfinite(matrix := node.value[0]).all():
             if np.array_equal(matrix, matrix[0, 0] * np.eye(size)):
-                return Word(node.shape, self.constant(matrix[0, 0]))
+                return Product(node.shape, self.constant(matrix[0, 0]))
             rank = _rank(matrix)
             if np.array_equal(matrix, matrix.T):
                 known["positive"] = bool(np.linalg.eigvalsh(matrix)[0] >= 0)
         factor = Factor(node, size if rank is None else min(rank, size), **known)
-        return Word(node.shape, self.one, (factor,))
+        return Product(node.shape, self.one, (factor,))
 
     def scaled(self, scalar: Node, node: Node) -> Node:
         if self.one in (scalar, node):
             return node if scalar is self.one else scalar
-        return self.entrywise(np.multiply, scalar, node)
+        return self.scalar("multiply", scalar, node)
 
-    def times(self, left: Word, right: Word) -> Word:
+    def times(self, left: Product, right: Product) -> Product:
         scalar = self.scaled(left.scalar, right.scalar)
         if left.shape == (1, 1) or right.shape == (1, 1):
             return replace(right if left.shape == (1, 1) else left, scalar=scalar)
@@ -96,55 +98,58 @@ class Algebra(Graph):
         a, b, shape = left.chain, right.chain, (left.shape[0], right.shape[1])
         while a and b and a[-1] == b[0]._replace(inverted=not b[0].inverted):
             a, b = a[:-1], b[1:]
-        word = Word(shape, scalar, a + b)
-        return Word(shape, self.dense(word)) if shape == (1, 1) else word
+        product = Product(shape, scalar, a + b)
+        return Product(shape, self.dense(product)) if shape == (1, 1) else product
 
-    def plus(self, words: list[Word]) -> Word:
-        if len(shapes := {word.shape for word in words}) > 1:
+    def plus(self, products: list[Product]) -> Product:
+        if len(shapes := {product.shape for product in products}) > 1:
             raise ValueError(f"matrices of shapes {sorted(shapes)} have no sum")
-        if not (terms := [word for word in words if word.rank])[1:]:
-            return (terms or words)[0]
+        if not (terms := [product for product in products if product.rank])[1:]:
+            return (terms or products)[0]
         nodes = sorted(map(self.dense, terms), key=lambda node: node.random)
-        total = reduce(lambda a, b: self.entrywise(np.add, a, b), nodes)
-        positive = all(word.positive for word in terms)
-        return self.word(total, sum(word.rank for word in terms), positive=positive)
+        total = reduce(lambda a, b: self.scalar("add", a, b), nodes)
+        positive = all(product.positive for product in terms)
+        return self.as_product(total, sum(product.rank for product in terms), positive=positive)
 
-    def inverse(self, word: Word) -> Word:
-        """Of a word of full rank."""
-        scalar = self.entrywise(np.reciprocal, word.scalar)
+    def inverse(self, product: Product) -> Product:
+        """Of a product of full rank."""
+        scalar = self.scalar("reciprocal", product.scalar)
         chain = [
             factor._replace(inverted=not factor.inverted)
-            for factor in reversed(self._square_factors(word))
+            for factor in reversed(self._square_factors(product))
         ]
-        return Word(word.shape, scalar, tuple(chain))
+        return Product(product.shape, scalar, tuple(chain))
 
-    def log_determinant(self, word: Word) -> tuple[Node, Node]:
-        """The determinant's sign, and the logarithm of its size."""
-        size = self.constant(word.shape[0])
-        if word.rank < word.shape[0]:
-            return self.constant(0), self.constant(-np.inf)
-        sign = self.entrywise(np.power, self.entrywise(np.sign, word.scalar), size)
-        log = self.scaled(size, self.entrywise(np.log, self.entrywise(np.abs, word.scalar)))
-        for factor in self._square_factors(word):
+    def determinant(self, product: Product) -> Node:
+        """From the logarithms of its factors' determinants, so that its size does not matter."""
+        if product.rank < product.shape[0]:
+            return self.constant(0)
+        size = self.constant(product.shape[0])
+        sign = self.scalar("power", self.scalar("sign", product.scalar), size)
+        logs = [self.scaled(size, self.scalar("log", self.scalar("abs", product.scalar)))]
+        for factor in self._square_factors(product):
             if factor.lower:
-                term = self.call((1, 1), stacks.log_diagonal, factor.node)
+                log = self.call((1, 1), stacks.log_diagonal, factor.node)
             else:
                 both = self.call((1, 2), stacks.signed_log_determinant, factor.node)
-                own, term = (self.part(both, range(1), range(j, j + 1)) for j in (0, 1))
+                own, log = (self.part(both, range(1), range(j, j + 1)) for j in (0, 1))
                 sign = self.scaled(sign, own)
-            log = self.entrywise(np.subtract if factor.inverted else np.add, log, term)
-        return sign, log
+            logs.append(self.scaled(self.constant(-1), log) if factor.inverted else log)
+        total = reduce(lambda a, b: self.scalar("add", a, b), logs)
+        return self.scaled(sign, self.scalar("exp", total))
 
-    def _square_factors(self, word: Word) -> Chain:
-        chain = word.chain
-        if any(factor.shape != word.shape for factor in chain):
+    def _square_factors(self, product: Product) -> Chain:
+        chain = product.chain
+        if any(factor.shape != product.shape for factor in chain):
             positive = chain == _flipped(chain)
-            chain = (Factor(self._multiplied(chain), word.rank, positive=positive),)
+            chain = (Factor(self._multiplied(chain), product.rank, positive=positive),)
         factors: list[Factor] = []
         for factor in chain:
             factored = factor.inverted or factor.node in self.unfactored
             if factor.positive and factor.node.random and not factored:
-                root = Factor(self.call(word.shape, stacks.cholesky, factor.node), word.rank, True)
+                root = Factor(
+                    self.call(product.shape, stacks.cholesky, factor.node), product.rank, True
+                )
                 factors += [root, root.T]
             else:
                 factors.append(factor)
@@ -153,22 +158,26 @@ class Algebra(Graph):
     def part(self, node: Node, rows: range, columns: range) -> Node:
         return self.call((len(rows), len(columns)), stacks.part, node, rows, columns)
 
-    def dense(self, word: Word) -> Node:
-        node = self._multiplied(word.chain) if word.chain else self.constant(np.eye(word.shape[0]))
-        return self.scaled(word.scalar, node)
+    def dense(self, product: Product) -> Node:
+        node = (
+            self._multiplied(product.chain)
+            if product.chain
+            else self.constant(np.eye(product.shape[0]))
+        )
+        return self.scaled(product.scalar, node)
 
-    def trace(self, word: Word) -> Node:
+    def trace(self, product: Product) -> Node:
         """Cut the cycle in two, and sum the entrywise product of the halves."""
-        chain, plans = word.chain, dict[Chain, tuple[float, int]]()
+        chain, plans = product.chain, dict[Chain, tuple[float, int]]()
         if len(chain) < 2:
-            return self.call((1, 1), stacks.trace, self.dense(word))
+            return self.call((1, 1), stacks.trace, self.dense(product))
         turns = [chain[i:] + chain[:i] for i in range(len(chain))]
         left, right = min(
             ((turn[:i], turn[i:]) for turn in turns for i in range(1, len(chain))),
             key=lambda x: self._both(x[0], x[1], plans) + x[0][0].shape[0] * x[1][0].shape[0],
         )
         halves = self._multiplied(left), self._multiplied(_flipped(right))
-        return self.scaled(word.scalar, self.call((1, 1), stacks.inner, *halves))
+        return self.scaled(product.scalar, self.call((1, 1), stacks.inner, *halves))
 
     def _both(self, left: Chain, right: Chain, plans: dict) -> float:
         shared = right in (left, _flipped(left))
@@ -238,7 +247,7 @@ class Algebra(Graph):
 
 def _rank(matrix: np.ndarray) -> int:
     """Rows and columns are scaled first, so that units do not matter."""
-    for axis in (0, 1):
-        largest = np.abs(matrix).max(axis=axis, keepdims=True)
-        matrix = matrix / np.where(largest > 0, largest, 1)
-    return int(np.linalg.matrix_rank(matrix))
+    if matrix.shape[0] == matrix.shape[1] and not inverted(matrix).is_singular:
+        return len(matrix)
+    rank = int(np.linalg.matrix_rank(balanced(matrix).matrix))
+    return min(rank, len(matrix) - 1) if matrix.shape[0] == matrix.shape[1] else rank

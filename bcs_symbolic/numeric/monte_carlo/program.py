@@ -1,13 +1,19 @@
 """A list of NumPy calls, in which nothing is computed twice and constants are computed once."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bcs_symbolic.runtime.engine.functions import Floats
+from bcs_symbolic.runtime.expressions.matrices import GIVING_MATRICES
+from bcs_symbolic.runtime.expressions.watched import WATCHED, watching
+from bcs_symbolic.runtime.expressions.wide import Wide
+from bcs_symbolic.runtime.expressions.wide_functions import WIDE
 from bcs_symbolic.runtime.noise import Noise
 
 
@@ -23,6 +29,72 @@ class Node:
     @property
     def random(self) -> bool:
         return self.value is None
+
+
+_ARITHMETIC: dict[str, Callable] = {
+    "add": operator.add,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "reciprocal": lambda x: 1 / x,
+    "square": lambda x: x * x,
+}
+# A run needs few digits, since the runs themselves differ by far more.
+_ACCURACY = 2.0**-10
+
+
+class ScalarOperation(NamedTuple):
+    """Arithmetic, or an operation of the runtime's table. It acts entry by entry."""
+
+    name: str
+
+    def __call__(self, *arguments: Floats) -> Floats:
+        function = _ARITHMETIC.get(self.name) or getattr(WATCHED, self.name)
+        return function(*arguments)
+
+    def in_wide_numbers(self, *arguments: Any) -> Wide:
+        function = _ARITHMETIC.get(self.name) or getattr(WIDE, self.name)
+        return function(*map(Wide.of, arguments))
+
+
+class MatrixOperation(NamedTuple):
+    """An operation of the runtime's table, on stacks, in which scalars are 1 x 1 too."""
+
+    name: str
+    are_matrices: tuple[bool, ...]
+
+    def __call__(self, *arguments: Any) -> Floats:
+        pairs = zip(arguments, self.are_matrices, strict=True)
+        operands = [x if is_matrix else _as_scalar(x) for x, is_matrix in pairs]
+        return np.array(GIVING_MATRICES[self.name](*operands), ndmin=3, copy=None)
+
+
+def _as_scalar(stack: Any) -> Any:
+    if isinstance(stack, str):
+        return stack
+    return stack[0, 0, 0] if len(stack) == 1 else stack[:, 0, 0]
+
+
+def _in_wide_numbers(function: Callable, arguments: Iterable) -> Any:
+    if isinstance(function, ScalarOperation):
+        return function.in_wide_numbers(*arguments)
+    return function(*map(_as_floats, arguments))
+
+
+def _as_floats(value: Any) -> Any:
+    return value.floats(_ACCURACY) if isinstance(value, Wide) else value
+
+
+def _folded(function: Callable, arguments: list) -> Floats | None:
+    """A call on constants. None if floats cannot hold its value, which has to stay a call."""
+    with suppress(FloatingPointError), watching():
+        if np.isfinite(value := function(*arguments)).all():
+            return value
+    with np.errstate(all="ignore"):
+        value = _in_wide_numbers(function, arguments)
+        is_single = isinstance(value, Wide) and value.value.size == 1
+        if is_single and not (value.is_float | np.isnan(value.log)).all():
+            return None
+        return _as_floats(value)
 
 
 _RNG, _RUNS = Node((0, 0)), Node((0, 0))
@@ -41,16 +113,21 @@ class Graph:
 
     def call(self, shape: tuple[int, int], function: Callable, *arguments: Any) -> Node:
         if (key := (function, arguments)) not in self._nodes:
-            if any(isinstance(x, Node) and x.random for x in arguments):
-                self._nodes[key] = Node(shape, None, function, arguments)
-            else:
-                values = (x.value if isinstance(x, Node) else x for x in arguments)
-                self._nodes[key] = self.constant(function(*values))
+            value = None
+            if not any(isinstance(x, Node) and x.random for x in arguments):
+                value = _folded(
+                    function, [x.value if isinstance(x, Node) else x for x in arguments]
+                )
+            is_call = value is None
+            self._nodes[key] = (
+                Node(shape, None, function, arguments) if is_call else self.constant(value)
+            )
         return self._nodes[key]
 
-    def entrywise(self, function: Callable, *arguments: Any) -> Node:
-        rows, columns = np.broadcast_shapes(*(x.shape for x in arguments if isinstance(x, Node)))
-        return self.call((rows, columns), function, *arguments)
+    def scalar(self, name: str, *arguments: Node) -> Node:
+        """A scalar operation, entry by entry."""
+        rows, columns = np.broadcast_shapes(*(x.shape for x in arguments))
+        return self.call((rows, columns), ScalarOperation(name), *arguments)
 
     def draw(self, shape: tuple[int, int], function: Callable, *parameters: Any) -> Node:
         """Independent of every other draw."""
@@ -68,6 +145,15 @@ def ancestors(result: Node) -> list[Node]:
     return list(done)[2:]
 
 
+class _Step(NamedTuple):
+    """A call. Its result and inputs are places among the slots; `spent` ones are then freed."""
+
+    place: int
+    function: Callable
+    inputs: list[int]
+    spent: set[int]
+
+
 class Program:
     """The calls that one node needs. `width` is the most floats that a run holds at once."""
 
@@ -80,13 +166,13 @@ class Program:
             places[node] = self._hold(node.value)
             if node.random:
                 calls.append((node, inputs))
-        self._result = places[result]
+        self._result, self._needs_wide_numbers = places[result], False
         last_use = {place: node for node, inputs in calls for place in inputs}
         sizes = {places[node]: prod(node.shape) for node, _ in calls}
         self._steps, self.width, held = [], 1, 0
         for node, inputs in calls:
             spent = {place for place in inputs if place in sizes and last_use[place] is node}
-            self._steps.append((places[node], node.function, inputs, spent))
+            self._steps.append(_Step(places[node], node.function, inputs, spent))
             held += prod(node.shape)
             self.width = max(self.width, held)
             held -= sum(sizes[place] for place in spent)
@@ -96,14 +182,25 @@ class Program:
         return len(self._slots) - 1
 
     def __call__(self, noise: Noise) -> Floats:
-        """The values of a chunk, (entries, runs)."""
-        # Once it has freed a block this large, glibc keeps a chunk's memory for the next chunk.
-        np.empty(2**21)
+        """The values of a chunk, (entries, runs).
+
+        If floats may have lost one, the same draws are worked through again in wide numbers.
+        """
+        start = noise.rng.bit_generator.state
+        values = None
+        if not self._needs_wide_numbers:
+            with suppress(FloatingPointError), watching():
+                values = self._run(noise, lambda function, arguments: function(*arguments))
+        if values is None or not np.isfinite(values.sum()):
+            noise.rng.bit_generator.state, self._needs_wide_numbers = start, True
+            with np.errstate(all="ignore"):
+                values = _as_floats(self._run(noise, _in_wide_numbers))
+        return np.broadcast_to(values, (noise.runs, *values.shape[1:])).reshape(noise.runs, -1).T
+
+    def _run(self, noise: Noise, call: Callable[[Callable, Iterable], Any]) -> Any:
         slots: list[Any] = [noise.rng, noise.runs, *self._slots[2:]]
-        # A branch that is not taken may be undefined; the result itself is checked.
-        with np.errstate(all="ignore"):
-            for place, function, inputs, spent in self._steps:
-                slots[place] = function(*(slots[i] for i in inputs))
-                for i in spent:
-                    slots[i] = None
-        return slots[self._result].reshape(noise.runs, -1).T
+        for place, function, inputs, spent in self._steps:
+            slots[place] = call(function, [slots[i] for i in inputs])
+            for i in spent:
+                slots[i] = None
+        return slots[self._result]

@@ -1,36 +1,60 @@
-"""Turn a SymPy expression, at given values, into the nodes of a program."""
+"""Run the steps of a lowered expression at given values, which builds the nodes of a program.
 
+Products, inverses, traces and determinants go to `products`, which puts off multiplying out. Every
+other step is the same operation that `evaluator` calls.
+"""
+
+from collections import Counter
 from collections.abc import Mapping
 from functools import reduce
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy.logic.boolalg import BooleanAtom, BooleanFunction
-from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
+from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from bcs_symbolic.calculus.law_checks import checked_df
-from bcs_symbolic.calculus.laws import Normal, RandomMatrix, Wishart
+from bcs_symbolic.calculus.laws import RandomMatrix
+from bcs_symbolic.numeric.lowering import Lowering, MatrixCall
+from bcs_symbolic.numeric.operations import Call, Quotient
+from bcs_symbolic.runtime.engine.functions import Floats
+from bcs_symbolic.runtime.expressions.matrices import GIVING_SCALARS
 
-from . import scalars, stacks, values
-from . import wishart_solves as thin
-from .products import Algebra, Word
-from .program import Node
+from . import stacks, wishart_solves
+from .products import Algebra, Product
+from .program import MatrixOperation, Node
+from .values import Value, covariance_root
 
 _LONGEST_CHAIN = 24  # the search for the best order of a product is cubic in its length
+_FEW_ENTRIES = 2  # up to so many of a product's entries are cheaper to pick than all of it
+# Below this dimension, Bartlett's factor is as cheap as either short cut.
+_SMALL = 2 * wishart_solves.VARIABLES_PER_VECTOR
+_QUICK_POWERS = {-1: "reciprocal", sp.S.Half: "sqrt", 2: "square"}
 
 
-def node_of(x: sp.Basic, given: Mapping[sp.Basic, Any]) -> Node:
+def node_of(x: sp.Basic, given: Mapping[sp.Basic, Value]) -> Node:
     """Read x, and again each time that a Wishart matrix turns out to be needed in full."""
-    full: set[Wishart] = set()
+    inputs = {symbol: sp.Dummy(symbol.name) for symbol in given}
+    constants = {inputs[symbol]: value.array for symbol, value in given.items()}
+    lower = Lowering(
+        inputs,
+        {symbol: value.origin for symbol, value in given.items()},
+        rank=sp.S.One,
+        limit=lambda step, end: reader.whole(step, f"a limit of a sum or product, {end},"),
+    )
+    reader = _Reader(lower.steps, constants, set(), isotropic=False)
+    lowered = lower(x)
+    full: set[str] = set()
     isotropic = _is_isotropic(x)
     while True:
-        reader = _Reader(given, full, isotropic)
-        result = reader.dense(x)
-        stand_ins = reader.stand_ins.items()
-        needed = {law for law, node in stand_ins if not thin.replace(reader.algebra, result, node)}
+        reader = _Reader(lower.steps, constants, full, isotropic)
+        result = reader.dense(lowered)
+        needed = {
+            name
+            for name, node in reader.stand_ins.items()
+            if not wishart_solves.replace(reader.algebra, result, node)
+        }
         if isotropic and result.shape != (1, 1):  # a Piecewise of matrices has no shape to ask for
             isotropic = False
         elif not needed:
@@ -49,298 +73,217 @@ def _is_isotropic(x: sp.Basic) -> bool:
 
 
 class _Reader:
-    """Reads an expression as a `Word`. `_indices` holds the values of its bound variables."""
+    """Reads each step as a `Product`, when it is first needed. A scalar is a 1 x 1 matrix."""
 
-    def __init__(self, given: Mapping[sp.Basic, Any], full: set[Wishart], isotropic: bool) -> None:
-        self._free_axes = isotropic
-        self.algebra, self._given, self._full = Algebra(), given, full
-        self.stand_ins: dict[Wishart, Node] = {}
-        self._indices: dict[sp.Symbol, Node] = {}
-        self._symbols: dict[sp.Basic, set] = {}
-        self._words: dict[tuple, Word] = {}
+    def __init__(
+        self,
+        steps: Mapping[sp.Symbol, sp.Basic],
+        constants: Mapping[sp.Symbol, Floats],
+        full: set[str],
+        isotropic: bool,
+    ) -> None:
+        self.algebra, self._steps, self._constants = Algebra(), steps, constants
+        self._full, self._free_axes = full, isotropic
+        self.stand_ins: dict[str, Node] = {}
+        self._read: dict[sp.Basic, Product] = {}
+        calls = (x for x in steps.values() if isinstance(x, MatrixCall) and x.name == "entry")
+        self._entries_taken = Counter(x.args[3] for x in calls)
 
-    def read(self, x: sp.Basic) -> Word:
-        if self._indices and x not in self._symbols:
-            self._symbols[x] = x.atoms(sp.Symbol)
-        bound = tuple(pair for pair in self._indices.items() if pair[0] in self._symbols[x])
-        if (x, bound) not in self._words:
-            if bound and isinstance(x, RandomMatrix):
-                raise ValueError(f"the law of {x} depends on the index {bound[0][0]}")
-            result = self._read(x)
-            self._words[x, bound] = self.algebra.word(result) if type(result) is Node else result
-        return self._words[x, bound]
+    def read(self, x: sp.Basic) -> Product:
+        if x not in self._read:
+            result = self._new(x)
+            self._read[x] = self.algebra.as_product(result) if type(result) is Node else result
+        return self._read[x]
 
     def dense(self, x: sp.Basic) -> Node:
         return self.algebra.dense(self.read(x))
 
-    def scalar(self, x: sp.Basic) -> Node:
-        if (word := self.read(x)).shape != (1, 1):
-            raise ValueError(f"{x} is used as a scalar, but has shape {word.shape}")
-        return word.scalar
-
-    def _whole(self, x: Any, role: str, least: float = -np.inf) -> int:
-        if (node := self.scalar(sp.sympify(x))).random:
-            raise ValueError(f"{role} cannot be random, as {x} is")
+    def whole(self, x: sp.Basic, role: str, least: float = -np.inf) -> int:
+        if (node := self.dense(x)).random:
+            raise ValueError(f"{role} cannot be random")
         if not (value := node.value.item()).is_integer() or value < least:
             kind = "positive whole number" if least == 1 else "whole number"
-            raise ValueError(f"{role} must be a {kind}, but {x} is {value:g}")
+            raise ValueError(f"{role} must be a {kind}, got {value:g}")
         return int(value)
 
-    def _shape(self, x: sp.MatrixExpr) -> tuple[int, int]:
-        return self._whole(x.rows, "a dimension", 1), self._whole(x.cols, "a dimension", 1)
+    def _size(self, x: sp.Basic) -> int:
+        return self.whole(x, "a dimension", 1)
 
-    def _with(self, index: sp.Symbol, value: Node, x: sp.Basic) -> Word:
-        outer, self._indices = self._indices, self._indices | {index: value}
-        word = self.read(x)
-        self._indices = outer
-        return word
-
-    def _read(self, x: Any) -> Any:
+    def _new(self, x: sp.Basic) -> Product | Node:
         algebra = self.algebra
-        match x:
-            case Wishart():
-                return self._wishart(x)
-            case Normal():
-                return self._normal(x)
-            case sp.Symbol() if x in self._indices:
-                return self._indices[x]
-            case sp.Symbol() if x not in self._given:
-                raise ValueError(f"values has no value for {x}")
-            case sp.Symbol():
-                return algebra.constant(values.number(x, self._given[x]))
-            case sp.MatrixSymbol():
-                return algebra.constant(values.matrix(x, self._given[x], self._shape(x)))
-            case BooleanAtom():
-                return algebra.constant(bool(x))
-            case sp.Number() | sp.NumberSymbol():
-                return algebra.constant(float(x))
-            case sp.Add():
-                return algebra.plus([self.read(term) for term in x.args])
-            case sp.Mul() if sum(factor.has(sp.Determinant) for factor in x.args) > 1:
-                return self._in_logarithms(x) or self._product(x)
-            case sp.Mul():
-                return self._product(x)
-            case sp.Pow() | sp.MatPow():
-                return self._in_logarithms(x) or self._power(x)
-            case sp.Determinant():
-                return self._in_logarithms(x)
-            case sp.log() if logarithm := self._logarithm(x.args[0]):
-                sign, log = logarithm
-                return algebra.entrywise(np.add, algebra.entrywise(np.log, sign), log)
-            case sp.Transpose() | sp.Adjoint():
-                return self.read(x.arg).T
-            case sp.Trace() if isinstance(x.arg, sp.MatAdd):
-                return algebra.plus([self.read(sp.Trace(term)) for term in x.arg.args])
-            case sp.Trace():
-                return algebra.trace(self.read(x.arg))
-            case MatrixElement():
-                return self._entry(x)
-            case sp.Sum() | sp.Product():
-                return self._series(x)
-            case sp.Piecewise():
-                return self._piecewise(x)
-            case sp.MatrixExpr() | sp.MatrixBase():
-                return self._matrix(x)
-        return self._function(x)
+        if x in self._steps:
+            return self.read(self._steps[x])
+        if x in self._constants or x.is_Atom:
+            return algebra.constant(self._constants[x] if x in self._constants else float(x))
+        if isinstance(x, MatrixCall):
+            arguments = [a.name if isinstance(a, Str) else a for a in x.args[1:]]
+            if own := getattr(self, f"_{x.name}", None):
+                return own(*arguments)
+            return self._from_the_table(x.name, arguments)
+        if isinstance(x, Call):
+            if x.name == "where":
+                return self._chosen(*x.args[1:])
+            return algebra.scalar(x.name, *map(self.dense, x.args[1:]))
+        if x.is_Pow and x.exp in _QUICK_POWERS:
+            return algebra.scalar(_QUICK_POWERS[x.exp], self.dense(x.base))
+        name = {sp.Add: "add", sp.Mul: "multiply", sp.Pow: "power", Quotient: "divide"}[type(x)]
+        # Constants go first, so that they are combined only once.
+        nodes = list(map(self.dense, x.args))
+        if x.is_Add or x.is_Mul:
+            nodes.sort(key=lambda node: node.random)
+        return reduce(lambda a, b: algebra.scalar(name, a, b), nodes)
 
-    def _root(self, law: RandomMatrix, name: str) -> Word:
-        if (word := self.read(getattr(law, name))) == Word(word.shape, self.algebra.one):
-            return word
-        covariance = self.algebra.dense(word).value[0]
-        root = values.root(f"the {name} of {law.name}", covariance, definite=name == "scale")
-        return self.algebra.word(self.algebra.constant(root))
+    def _from_the_table(self, name: str, arguments: list) -> Node:
+        """Its shape is found by a trial on matrices that every operation accepts."""
+        kinds = tuple(self._is_matrix(x) for x in arguments)
+        operation = MatrixOperation(name, kinds)
+        nodes = [x if isinstance(x, str) else self.dense(x) for x in arguments]
+        trials = [x if isinstance(x, str) else _trial_value(x) for x in nodes]
+        return self.algebra.call(operation(*trials).shape[1:], operation, *nodes)
 
-    def _wishart(self, x: Wishart) -> Word:
-        algebra, size, df = self.algebra, self._shape(x)[0], self.scalar(x.df).value.item()
+    def _is_matrix(self, x: Any) -> bool:
+        if x in self._constants:
+            return self._constants[x].ndim > 0
+        step = self._steps.get(x)
+        return isinstance(step, MatrixCall) and step.name not in GIVING_SCALARS
+
+    def _root(self, law: str, role: str, x: sp.Basic) -> Product:
+        if (matrix := self.read(x)) == Product(matrix.shape, self.algebra.one):
+            return matrix
+        covariance = self.algebra.dense(matrix)
+        if covariance.random:
+            raise ValueError(f"the {role} of {law} is outside the range of floating point")
+        root = covariance_root(f"the {role} of {law}", covariance.value[0], role == "scale")
+        return self.algebra.as_product(self.algebra.constant(root))
+
+    def _wishart(self, name: str, rows: sp.Basic, _: sp.Basic, df: Any, scale: sp.Basic) -> Product:
+        algebra, size, df = self.algebra, self._size(rows), self.dense(df).value.item()
         try:
             checked_df(sp.Float(df), sp.Integer(size))
         except ValueError as error:
-            raise ValueError(f"for {x.name}, {error}") from None
+            raise ValueError(f"for {name}, {error}") from None
         rank = size if df > size - 1 else round(df)
-        if x in self._full or rank < size or size < 2 * thin.VARIABLES_PER_VECTOR:
-            rotated = self._free_axes and rank == size > 2 * thin.VARIABLES_PER_VECTOR
+        if name in self._full or rank < size or size < _SMALL:
+            rotated = self._free_axes and rank == size > _SMALL
             self._free_axes &= not rotated
             node = algebra.draw((size, rank), stacks.bidiagonal if rotated else stacks.bartlett, df)
-            lower = algebra.word(node, lower=rank == size)
+            lower = algebra.as_product(node, lower=rank == size)
             standard = algebra.times(lower, lower.T)
         else:
-            node = self.stand_ins[x] = thin.stand_in(algebra, size, df)
+            node = self.stand_ins[name] = wishart_solves.stand_in(algebra, size, df)
             algebra.unfactored.add(node)
-            standard = algebra.word(node, positive=True)
-        scale = self._root(x, "scale")
-        words = [scale, standard, scale.T] if scale.chain else [self.read(x.scale), standard]
-        return reduce(algebra.times, words)
+            standard = algebra.as_product(node, positive=True)
+        root = self._root(name, "scale", scale)
+        factors = [root, standard, root.T] if root.chain else [self.read(scale), standard]
+        return reduce(algebra.times, factors)
 
-    def _normal(self, x: Normal) -> Word:
-        algebra, _ = self.algebra, self._shape(x)
-        left, right = self._root(x, "cov"), self._root(x, "column_cov")
-        noise = algebra.word(algebra.draw((left.shape[1], right.shape[1]), stacks.normal))
-        total = algebra.plus(
-            [self.read(x.mean), algebra.times(algebra.times(left, noise), right.T)]
-        )
-        return algebra.word(algebra.dense(total), total.rank)
+    def _normal(self, name: str, rows: Any, columns: Any, *parameters: sp.Basic) -> Product:
+        algebra, (mean, cov, column_cov) = self.algebra, parameters
+        self._size(rows), self._size(columns)
+        left, right = self._root(name, "cov", cov), self._root(name, "column_cov", column_cov)
+        noise = algebra.as_product(algebra.draw((left.shape[1], right.shape[1]), stacks.normal))
+        total = algebra.plus([self.read(mean), algebra.times(algebra.times(left, noise), right.T)])
+        return algebra.as_product(algebra.dense(total), total.rank)
 
-    def _product(self, x: sp.Mul) -> Word:
-        words = [self.read(factor) for factor in x.args]
-        try:
-            return reduce(self.algebra.times, words)
-        except ValueError as error:
-            advice = ". SymPy makes this of Abs(matrix): take Abs of an entry, as in Abs(form[0])"
-            raise ValueError(f"in {x}, {error}{advice * x.has(sp.Adjoint)}") from None
+    def _identity(self, rows: sp.Basic) -> Product:
+        return Product((self._size(rows),) * 2, self.algebra.one)
 
-    def _power(self, x: sp.Expr) -> Word | Node:
-        algebra, base, exponent = self.algebra, self.read(x.base), self.scalar(x.exp)
-        power = np.nan if exponent.random else exponent.value.item()
-        if base.shape == (1, 1):
-            if quick := {-1: np.reciprocal, 0.5: np.sqrt, 2: np.square}.get(power):
-                return algebra.entrywise(quick, base.scalar)
-            return algebra.entrywise(np.power, base.scalar, exponent)
-        if power < 0 and base.rank < base.shape[0]:
+    def _transposed(self, x: sp.Basic) -> Product:
+        return self.read(x).T
+
+    def _added(self, *terms: sp.Basic) -> Product:
+        return self.algebra.plus([self.read(x) for x in terms])
+
+    def _product(self, left: sp.Basic, right: sp.Basic) -> Product:
+        return self._times(self.read(left), self.read(right))
+
+    _scaled = _product
+
+    def _times(self, *factors: Product) -> Product:
+        algebra = self.algebra
+        if sum(len(x.chain) for x in factors) > _LONGEST_CHAIN:
+            factors = tuple(algebra.as_product(algebra.dense(x), x.rank) for x in factors)
+        return algebra.times(*factors)
+
+    def _inverse(self, name: str, x: sp.Basic) -> Product:
+        matrix = self.read(x)
+        if matrix.rank < matrix.shape[0]:
             raise ValueError(
-                f"{x.base} has no inverse at these values: it has {base.shape[0]} rows, and its "
-                f"rank is at most {base.rank}"
+                f"{name} has no inverse at these values: it has {matrix.shape[0]} rows, and its "
+                f"rank is at most {matrix.rank}"
             )
-        if not power.is_integer():
-            return algebra.call(base.shape, stacks.symmetric_power, algebra.dense(base), exponent)
-        base, count = algebra.inverse(base) if power < 0 else base, abs(int(power))
-        if count * len(base.chain) > _LONGEST_CHAIN:
-            node = algebra.call(base.shape, np.linalg.matrix_power, algebra.dense(base), count)
-            return algebra.word(node, base.rank)
-        return reduce(algebra.times, [base] * count, Word(base.shape, algebra.one))
+        return self.algebra.inverse(matrix)
 
-    def _logarithm(self, x: sp.Basic) -> tuple[Node, Node] | None:
-        """The sign and log size of a product of determinants, each of which might overflow."""
-        algebra = self.algebra
-        if isinstance(x, sp.Determinant):
-            return algebra.log_determinant(self.read(x.arg))
-        if isinstance(x, sp.Pow) and (base := self._logarithm(x.base)):
-            power = self.scalar(x.exp)
-            return algebra.entrywise(np.power, base[0], power), algebra.scaled(power, base[1])
-        if type(x) is not sp.Mul or not any(parts := [self._logarithm(a) for a in x.args]):
-            return None
-        sign, log = algebra.one, algebra.constant(0)
-        for factor, part in zip(x.args, parts, strict=True):
-            if part is None:
-                node = self.scalar(factor)
-                size = algebra.entrywise(np.log, algebra.entrywise(np.abs, node))
-                part = algebra.entrywise(np.sign, node), size
-            sign, log = algebra.scaled(sign, part[0]), algebra.entrywise(np.add, log, part[1])
-        return sign, log
-
-    def _in_logarithms(self, x: sp.Basic) -> Node | None:
-        if (logarithm := self._logarithm(x)) is None:
-            return None
-        return self.algebra.scaled(logarithm[0], self.algebra.entrywise(np.exp, logarithm[1]))
-
-    def _entry(self, x: MatrixElement) -> Word | Node:
-        ranges = []
-        for index, size in zip(x.args[1:], self.read(x.parent).shape, strict=True):
-            if not -size <= (i := self._whole(index, "an index")) < size:
-                raise ValueError(f"in {x}, the index {i} is out of range for size {size}")
-            ranges.append(range(i % size, i % size + 1))
-        return self._part(self.read(x.parent), *ranges)
-
-    def _part(self, word: Word, rows: range, columns: range) -> Word | Node:
-        algebra = self.algebra
-        # A sum over entries will want them all. Otherwise picking first saves forming the rest.
-        if self._indices or len(word.chain) < 2:
-            return algebra.part(algebra.dense(word), rows, columns)
-        left, right = (
-            algebra.word(algebra.constant(np.eye(size)[list(kept)]))
-            for size, kept in zip(word.shape, (rows, columns), strict=True)
-        )
-        return algebra.times(algebra.times(left, word), right.T)
-
-    def _series(self, x: sp.Sum | sp.Product) -> Word:
-        algebra, (*inner, (index, *ends)) = self.algebra, x.limits
-        first, last = (self._whole(end, "a limit of a sum or product") for end in ends)
-        term = x.func(x.function, *inner) if inner else x.function
-        # As in SymPy, limits that cross stand for the inverse of the terms between them.
-        steps = range(first, last + 1) or range(last + 1, first)
-        words = [self._with(index, algebra.constant(i), term) for i in steps]
-        if isinstance(x, sp.Product):
-            total = reduce(algebra.times, words, algebra.word(algebra.one))
-            return total if first <= last else algebra.inverse(total)
-        if not words:
-            return self.read(sp.ZeroMatrix(*term.shape) if term.is_Matrix else sp.S.Zero)
-        return algebra.times(self.read(sp.Integer(1 if first <= last else -1)), algebra.plus(words))
-
-    def _piecewise(self, x: sp.Piecewise) -> Node:
-        algebra, branches = self.algebra, []
-        result = algebra.constant(np.nan)
-        for value, condition in x.args:
-            if (holds := self.scalar(condition)) is algebra.one:
-                result = self.dense(value)
-                break
-            if holds is not algebra.constant(0):
-                branches.append((holds, self.dense(value)))
-        for branch in reversed(branches):
-            result = algebra.entrywise(scalars.choose, *branch, result)
+    def _raised(self, name: str, x: sp.Basic, exponent: sp.Basic) -> Product | Node:
+        matrix, power = self.read(x), self.dense(exponent)
+        if matrix.shape == (1, 1):
+            return self.algebra.scalar("power", matrix.scalar, power)
+        if power.random or not (count := power.value.item()).is_integer():
+            return self._from_the_table("raised", [name, x, exponent])
+        base = self._inverse(name, x) if count < 0 else matrix
+        result = Product(matrix.shape, self.algebra.one)
+        for bit in bin(abs(int(count)))[2:]:
+            result = self._times(result, result)
+            result = self._times(result, base) if bit == "1" else result
         return result
 
-    def _matrix(self, x: Any) -> Word | Node:
-        algebra, shape = self.algebra, self._shape(x)
-        match x:
-            case sp.Identity():
-                return Word(shape, algebra.one)
-            case sp.ZeroMatrix() | sp.OneMatrix():
-                return algebra.constant(np.full(shape, isinstance(x, sp.OneMatrix)))
-            case sp.MatrixBase():
-                return self._blocks(x.tolist())
-            case sp.BlockMatrix():
-                return self._blocks(x.blocks.tolist())
-            case sp.MatrixSlice():
-                word, limits = self.read(x.parent), (x.rowslice, x.colslice)
-                ranges = [range(*(self._whole(i, "an index") for i in part)) for part in limits]
-                if any(r[0] < 0 or r[-1] >= n for r, n in zip(ranges, word.shape, strict=True)):
-                    raise ValueError(f"{x} is out of range for shape {word.shape}")
-                return self._part(word, *ranges)
-            case sp.HadamardProduct():
-                return reduce(algebra.scaled, map(self.dense, x.args))
-            case sp.HadamardPower():
-                return algebra.entrywise(np.power, *map(self.dense, x.args))
-            case sp.KroneckerProduct():
-                rest = self.dense(sp.KroneckerProduct(*x.args[1:]) if x.args[2:] else x.args[1])
-                return algebra.call(shape, stacks.kronecker, self.dense(x.args[0]), rest)
-            case sp.DiagonalOf():
-                return algebra.call(shape, stacks.diagonal, self.dense(x.arg))
-            case sp.DiagonalMatrix() | sp.DiagMatrix():
-                return algebra.scaled(algebra.constant(np.eye(*shape)), self.dense(x.args[0]))
-            case ElementwiseApplyFunction():
-                whole = self.dense(x.expr)
-                return self._entrywise(x.function, whole)
-        raise ValueError(f"{x} cannot be sampled: there is no code for {type(x).__name__}")
+    def _trace(self, x: sp.Basic) -> Node:
+        return self.algebra.trace(self.read(x))
 
-    def _entrywise(self, function: sp.Lambda, whole: Node) -> Node:
-        algebra, (rows, columns) = self.algebra, whole.shape
-        corners = tuple((i, j) for i in range(rows) for j in range(columns))
-        entries = (algebra.part(whole, range(i, i + 1), range(j, j + 1)) for i, j in corners)
-        images = (self._with(function.variables[0], x, function.expr).scalar for x in entries)
-        return algebra.call(whole.shape, stacks.assemble, whole.shape, corners, *images)
+    def _determinant(self, x: sp.Basic) -> Node:
+        return self.algebra.determinant(self.read(x))
 
-    def _blocks(self, rows: list[list]) -> Node:
-        nodes = [[self.dense(block) for block in row] for row in rows]
-        *tops, height = accumulate((row[0].shape[0] for row in nodes), initial=0)
-        *lefts, width = accumulate((node.shape[1] for node in nodes[0]), initial=0)
-        shape, corners = (height, width), tuple((i, j) for i in tops for j in lefts)
-        blocks = (node for row in nodes for node in row)
-        return self.algebra.call(shape, stacks.assemble, shape, corners, *blocks)
+    def _single(self, name: str, x: sp.Basic) -> Product:
+        if (matrix := self.read(x)).shape != (1, 1):
+            raise ValueError(f"{name} is used as a scalar, but has shape {matrix.shape}")
+        return matrix
 
-    def _function(self, x: Any) -> Node:
-        algebra = self.algebra
-        if x.has(sp.I, sp.zoo):
-            raise ValueError(f"{x} is not a real number")
-        if isinstance(x, sp.Not):
-            return algebra.entrywise(np.subtract, algebra.one, self.scalar(x.args[0]))
-        if isinstance(x, BooleanFunction) and type(x) not in scalars.FOLDS:
-            return self.scalar(x.to_nnf(simplify=False))
-        if not (isinstance(x, sp.Function) or x.is_Relational or type(x) in scalars.FOLDS):
-            raise ValueError(f"{x} cannot be sampled: there is no code for {type(x).__name__}")
-        arguments = [self.scalar(argument) for argument in x.args]
-        if x.is_Relational:
-            return algebra.entrywise(scalars.compare, scalars.RELATIONS[x.rel_op], *arguments)
-        if fold := scalars.FOLDS.get(type(x)):
-            return reduce(lambda a, b: algebra.entrywise(fold, a, b), arguments)
-        if isinstance(x, sp.KroneckerDelta):
-            return algebra.entrywise(scalars.compare, np.equal, *arguments[:2])
-        return algebra.entrywise(scalars.apply, type(x), *arguments)
+    def _entry(self, name: str, origin: sp.Basic, x: sp.Basic, *indices: sp.Basic) -> Any:
+        places = [self.whole(index, "an index") for index in indices]
+        if x in self._constants:
+            entry = GIVING_SCALARS["entry"](
+                name, int(origin), self._constants[x], *map(float, places)
+            )
+            return self.algebra.constant(entry)
+        ranges = []
+        for i, size in zip(places, self.read(x).shape, strict=True):
+            if not -size <= i < size:
+                raise ValueError(f"the index {i} of {name} is out of range for size {size}")
+            ranges.append(range(i % size, i % size + 1))
+        return self._part(x, *ranges)
+
+    def _sliced(self, x: sp.Basic, *limits: sp.Basic) -> Product | Node:
+        ends, shape = [self.whole(limit, "an index") for limit in limits], self.read(x).shape
+        ranges = range(*ends[:3]), range(*ends[3:])
+        if any(kept[0] < 0 or kept[-1] >= size for kept, size in zip(ranges, shape, strict=True)):
+            raise ValueError(f"a slice is out of range for shape {shape}")
+        return self._part(x, *ranges)
+
+    def _part(self, x: sp.Basic, rows: range, columns: range) -> Product | Node:
+        algebra, matrix = self.algebra, self.read(x)
+        if self._entries_taken[x] > _FEW_ENTRIES or len(matrix.chain) < 2:
+            return algebra.part(algebra.dense(matrix), rows, columns)
+        left, right = (
+            algebra.as_product(algebra.constant(np.eye(size)[list(kept)]))
+            for size, kept in zip(matrix.shape, (rows, columns), strict=True)
+        )
+        return algebra.times(algebra.times(left, matrix), right.T)
+
+    def _chosen(self, condition: sp.Basic, yes: sp.Basic, no: sp.Basic) -> Product | Node:
+        """A branch that is never taken is not read, since it may not exist at these values."""
+        truth = self.dense(condition)
+        if not truth.random and truth.value.item() in (0, 1):
+            return self.read(yes if truth.value.item() else no)
+        return self.algebra.scalar("where", truth, self.dense(yes), self.dense(no))
+
+    def _entries(self, x: sp.Basic, axes: sp.Basic) -> Product:
+        """Scalar operations act on a stack of matrices entry by entry."""
+        return self.read(x)
+
+    def _from_entries(self, entries: sp.Basic, like: sp.Basic, axes: sp.Basic) -> Node:
+        zeros = self.algebra.constant(np.zeros(self.read(like).shape))
+        return self.algebra.scalar("add", self.dense(entries), zeros)
+
+
+def _trial_value(node: Node) -> Floats:
+    return np.eye(*node.shape)[None] if node.random else node.value

@@ -162,32 +162,5 @@ def signed_log_determinant(a: Floats) -> Floats:
     return np.stack(np.linalg.slogdet(a), axis=1)[:, None]
 
 
-def symmetric_power(a: Floats, exponent: Floats) -> Floats:
-    scale = np.abs(a).max(axis=(1, 2), keepdims=True)
-    if (np.abs(a - a.mT) > np.finfo(float).eps ** 0.5 * scale).any():
-        raise ValueError("only a symmetric matrix can be raised to a fractional or random power")
-    roots, vectors = np.linalg.eigh(a)
-    roots = roots[:, None]
-    roots[np.abs(roots) < 16 * a.shape[1] * np.finfo(float).eps * scale] = 0
-    return (vectors * roots**exponent) @ vectors.mT
-
-
 def part(a: Floats, rows: range, columns: range) -> Floats:
     return a[:, rows.start : rows.stop : rows.step, columns.start : columns.stop : columns.step]
-
-
-def diagonal(a: Floats) -> Floats:
-    return a.diagonal(axis1=1, axis2=2)[:, :, None]
-
-
-def assemble(shape: tuple[int, int], corners: tuple, *blocks: Floats) -> Floats:
-    whole = _empty(max(map(len, blocks)), *shape)
-    whole[:] = 0
-    for (i, j), block in zip(corners, blocks, strict=True):
-        whole[:, i : i + block.shape[1], j : j + block.shape[2]] = block
-    return whole
-
-
-def kronecker(a: Floats, b: Floats) -> Floats:
-    both = a[:, :, None, :, None] * b[:, None, :, None, :]
-    return both.reshape(len(both), a.shape[1] * b.shape[1], -1)

@@ -6,6 +6,7 @@ One design runs on floats. A batch runs in blocks that stay in the cache, so mem
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import repeat
 from operator import length_hint
@@ -25,11 +26,19 @@ Progress: TypeAlias = Callable[[int, int], object]
 
 _BLOCK = 16_000
 _FEW = 40  # a NumPy call costs at most so many operations on floats
+_BATCH_CALLER = 6  # frames from a batch's warning up to the user's call
 _PLAIN = frozenset([int, float, np.int64, np.float64])
 
 
 def overflow(*record: Any) -> str:
     return "a distance is too small or too large for floating point"
+
+
+def warn_of_nan(count: int, shape: tuple[int, ...], first: int, reason: str, frames: int) -> None:
+    """`first` is a flat position, and the user's call is so many `frames` up from here."""
+    share = f" for {count:,} of {math.prod(shape):,} designs, first" if shape else ""
+    place = at_index(np.unravel_index(first, shape))
+    warnings.warn(f"NaN{share}{place}: {reason}", ExpansionWarning, stacklevel=frames)
 
 
 class Method(NamedTuple):
@@ -40,19 +49,23 @@ class Method(NamedTuple):
     `solvers`, with the most designs that it takes at once, then gets those that are still NaN,
     along one leading axis. `excuse(*record)` says why one design is NaN in the end. A formula
     gets faster with use if each call gives the same objects for `read` and `formula`.
+
+    Without an `excuse` there is no warning. If `watch` gives a context in which overflow raises
+    FloatingPointError, a block in which that happens is left to the solvers.
     """
 
     read: Callable[..., tuple]
     formula: Callable | None = None
     solvers: Sequence[tuple[Callable, int]] = ()
-    excuse: Callable[..., str] = overflow
+    excuse: Callable[..., str] | None = overflow
+    watch: Callable[[], AbstractContextManager] = nullcontext
 
 
 def evaluate(
     method: Method, inputs: Sequence[tuple[Argument, Any]], progress: Progress | None = None
 ) -> Any:
     """One result, or a tuple of them. A NaN or masked input gives NaN, without a warning."""
-    read, formula, _, _ = method
+    read, formula = method.read, method.formula
     if formula is None or progress is not None or (few := _few(inputs)) is None:
         return _Batch(method, inputs, progress).run()
     row, rank, several = few
@@ -128,7 +141,8 @@ class _Batch:
         self.shape = common_shape([(a.name, shape) for a, shape in self._each(leading)])
         self.size = math.prod(self.shape)
         self.outputs: list[NDArray[np.float64]] = []  # each with the designs on one axis
-        self.refused, self.refusal, self.many = 0, "", False
+        self.many = False
+        self.refused, self.first_refused, self.reason = 0, 0, ""
 
     def _each(self, values: Sequence) -> Iterator[tuple[Argument, Any]]:
         return zip(self.arguments, values, strict=True)
@@ -147,19 +161,16 @@ class _Batch:
                     flat = [gathered(a, x, shape, rows) for a, x in self._each(operands)]
                     record = self.method.read(partial(self._require, start + rows, None), *flat)
                     self._solve(record, start + rows, start + math.prod(shape))
-        if self.refused:
-            count = f" for {self.refused:,} of {self.size:,} designs, first" if self.shape else ""
-            warnings.warn(f"NaN{count}{self.refusal}", ExpansionWarning, stacklevel=5)
+        if self.reason:
+            warn_of_nan(self.refused, self.shape, self.first_refused, self.reason, _BATCH_CALLER)
         results = tuple([x.reshape(self.shape + x.shape[1:])[()] for x in self.outputs])
         return results if self.many else results[0]
 
     def _open(self, found: Any) -> Iterator[tuple[Tile, list[Real], Any]]:
         """Run the formula, and give each block that it leaves open: its operands, and where."""
-        _, formula, solvers, _ = self.method
+        formula, solvers = self.method.formula, self.method.solvers
         tiles, plan = tiled(self.shape, _BLOCK if formula else solvers[0][1]), None
         unfinished: Iterator[bool] = repeat(True)
-        # Once glibc has freed a large array, it keeps the pages of smaller ones for reuse.
-        np.empty(2**21)
         if formula and found is None:
             plan = self._plan()
             if loops := plan.compiled(tuple([x.shape for x in self.arrays]), self.size):
@@ -176,7 +187,7 @@ class _Batch:
                 pending = np.logical_not(missing)
                 if plan:
                     run = run or plan.in_numpy(tuple([x.shape for x in operands]))
-                    is_open = self._store(tile, run(*operands), missing)
+                    is_open = self._run_and_store(tile, partial(run, *operands), missing)
             if is_open:
                 for_solvers = np.isnan(self._blocks(tile)).any(axis=0) if formula else True
                 yield tile, operands, pending & for_solvers
@@ -192,7 +203,16 @@ class _Batch:
 
     def _by_loops(self, loops: Callable, tile: Tile) -> bool:
         parts = [as_floats(part) for part, _ in self._parts(tile)]
-        return self._store(tile, loops(tile.shape, parts), False)
+        return self._run_and_store(tile, partial(loops, tile.shape, parts), False)
+
+    def _run_and_store(self, tile: Tile, run: Callable[[], Any], missing: Any) -> bool:
+        try:
+            with self.method.watch():
+                result = run()
+        except FloatingPointError:
+            # Nothing tells which designs are at fault, so all are left open.
+            result, missing = run(), True
+        return self._store(tile, result, missing)
 
     def _parts(self, tile: Tile) -> Iterator[tuple[np.ndarray, tuple[slice, ...]]]:
         """Each argument's part of a block, and where that lies in it."""
@@ -251,9 +271,8 @@ class _Batch:
             if not left.any():
                 return
             record, places = take(record, left), places[left]
-        if not self.refused:
-            place = at_index(np.unravel_index(places[0], self.shape))
-            self.refusal = f"{place}: {self.method.excuse(*take(record, slice(1)))}"
+        if not self.refused and self.method.excuse:
+            self.first_refused, self.reason = places[0], self.method.excuse(*take(record, slice(1)))
         self.refused += len(places)
 
     def _require(

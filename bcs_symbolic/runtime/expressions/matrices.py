@@ -1,27 +1,24 @@
-"""Matrix algebra and sums on trailing axes, and the driver of a formula that has them.
+"""The table of matrix operations. Matrices lie on the last two axes, and the others broadcast.
 
-Each part is computed on the broadcast shape of its own operands. The scalars that come of it go to
-the elementwise engine.
+The index of a sum or a product runs along an axis of its own, in front of those of the designs.
 """
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ..engine.arguments import Argument, at_index, numbers
-from ..engine.broadcasting import checked, common_shape
-from ..engine.evaluation import Method, evaluate
-from ..engine.functions import ARRAYS, Floats, Real
-from .formulas import undefined
+from ..engine.arguments import at_index
+from ..engine.functions import Floats, Real
+from .formulas import stacked
+from .inverses import EPSILON, HALF_THE_DIGITS, inverted, log_determinant
+from .watched import WATCHED
 
-_PART = Argument("a part", "a number", -math.inf, math.inf)
-_product, _determinant = np.matmul, np.linalg.det
+_EIGENVALUE_ROUNDINGS = 16  # for each row: an eigenvalue within so many of zero is zero
 
 
-def _refuse(bad: Any, message: str) -> None:
+def refuse(bad: Any, message: str) -> None:
     if np.any(bad):
         raise ValueError(message + at_index(np.unravel_index(np.argmax(bad), np.shape(bad))))
 
@@ -33,91 +30,106 @@ def _one_size(value: Real) -> int:
     return int(sizes[0])
 
 
-def _identity(size: Real) -> Floats:
-    return np.eye(_one_size(size))
+def _as_matrix(scalar: Real) -> Floats:
+    return np.asarray(scalar)[..., None, None]
 
 
 def _ones(rows: Real, columns: Real) -> Floats:
     return np.ones((_one_size(rows), _one_size(columns)))
 
 
-def _zeros(rows: Real, columns: Real) -> Floats:
-    return 0 * _ones(rows, columns)
+def _blocks(rows: Real, columns: Real, *blocks: Floats) -> Floats:
+    leading = np.broadcast_shapes(*(x.shape[:-2] for x in blocks))
+    full = [np.broadcast_to(x, leading + x.shape[-2:]) for x in blocks]
+    return np.block([full[i * int(columns) : (i + 1) * int(columns)] for i in range(int(rows))])
 
 
-def _stacked(rows: Real, columns: Real, *entries: Real) -> Floats:
-    flat = np.stack(np.broadcast_arrays(*entries), axis=-1)
-    return flat.reshape(*flat.shape[:-1], int(rows), int(columns))
-
-
-def _trace(matrix: Floats) -> Real:
-    return np.einsum("...ii->...", matrix)
-
-
-def _transposed(matrix: Floats) -> Floats:
-    return matrix.mT
-
-
-def _added(*matrices: Floats) -> Floats:
-    return reduce(np.add, matrices)
-
-
-def _entrywise(*matrices: Floats) -> Floats:
-    return reduce(np.multiply, matrices)
-
-
-def _scaled(factor: Real, matrix: Floats) -> Floats:
-    return np.asarray(factor)[..., None, None] * matrix
+def _kronecker(a: Floats, b: Floats) -> Floats:
+    both = a[..., :, None, :, None] * b[..., None, :, None, :]
+    return both.reshape(*both.shape[:-4], a.shape[-2] * b.shape[-2], a.shape[-1] * b.shape[-1])
 
 
 def _sliced(matrix: Floats, *ends: Real) -> Floats:
-    return matrix[..., slice(*map(_one_size, ends[:3])), slice(*map(_one_size, ends[3:]))]
+    rows, columns = (range(*map(_one_size, part)) for part in (ends[:3], ends[3:]))
+    for kept, size in zip((rows, columns), matrix.shape[-2:], strict=True):
+        if kept and not 0 <= kept[0] <= kept[-1] < size:
+            raise ValueError(f"a slice is out of range for shape {matrix.shape[-2:]}")
+    return matrix[..., slice(rows.start, rows.stop, rows.step), :][..., list(columns)]
 
 
 def _inverse(name: str, matrix: Floats) -> Floats:
-    gaps = np.isnan(matrix).any(axis=(-2, -1), keepdims=True)
-    matrix = np.where(gaps, np.eye(matrix.shape[-1]), matrix)
-    try:
-        return np.where(gaps, np.nan, np.linalg.inv(matrix))
-    except np.linalg.LinAlgError:
-        _refuse(np.linalg.slogdet(matrix).sign == 0, f"{name} is singular")
-        raise
+    found = inverted(matrix)
+    refuse(found.is_singular, f"{name} is singular")
+    return np.where(np.isinf(found.inverse), np.nan, found.inverse)
+
+
+def _determinant(matrix: Floats) -> Real:
+    sign, log, _ = log_determinant(matrix)
+    value = sign * WATCHED.exp(log)
+    # A matrix of whole numbers has a whole determinant.
+    is_whole = (matrix % 1 == 0).all(axis=(-2, -1)) & (np.abs(value) < 1 / HALF_THE_DIGITS)
+    return np.where(log == -np.inf, 0.0, np.where(is_whole, np.round(value), value))[()]
 
 
 def _raised(name: str, matrix: Floats, exponent: Real) -> Floats:
     """A power that is not whole is that of a symmetric matrix, through its eigenvalues."""
-    if np.ndim(exponent) == 0 and exponent % 1 == 0:
-        return np.linalg.matrix_power(
-            _inverse(name, matrix) if exponent < 0 else matrix, abs(int(exponent))
-        )
-    _require_symmetry(f"for this power, {name}", matrix)
-    gaps = np.expand_dims(np.isnan(matrix).any(axis=(-2, -1)), -1)
-    values, vectors = np.linalg.eigh(np.nan_to_num(matrix))
-    powers = values ** np.asarray(exponent)[..., None]
+    exponent = np.asarray(exponent)
+    if exponent.size == 1 and (power := exponent.item()) % 1 == 0:
+        base = _inverse(name, matrix) if power < 0 else matrix
+        return np.linalg.matrix_power(base, abs(int(power))) * _as_matrix(np.ones_like(exponent))
+    require_symmetry(f"for this power, {name}", matrix)
+    gaps = ~np.isfinite(matrix).all(axis=(-2, -1))[..., None]
+    values, vectors = np.linalg.eigh(np.where(gaps[..., None], 1.0, matrix))
+    rounding = _EIGENVALUE_ROUNDINGS * EPSILON * matrix.shape[-1]
+    is_zero = np.abs(values) < rounding * np.abs(values).max(axis=-1, keepdims=True)
+    # An eigenvalue of a diagonal matrix is exact, however small.
+    is_zero &= np.triu(matrix, 1).any(axis=(-2, -1))[..., None]
+    powers = np.where(is_zero, 0.0, values) ** exponent[..., None]
     known = ~(gaps | np.isnan(exponent)[..., None])
-    _refuse((~np.isfinite(powers) & known).any(axis=-1), f"{name} has no such real power")
+    refuse((~np.isfinite(powers) & known).any(axis=-1), f"{name} has no such real power")
     return vectors * np.where(gaps, np.nan, powers)[..., None, :] @ vectors.mT
 
 
-def _require_symmetry(name: str, matrix: Floats) -> None:
-    """An asymmetry in the last half of the digits is rounding."""
-    slack = 2**-26 * np.abs(matrix).max(axis=(-2, -1), keepdims=True)
-    _refuse((np.abs(matrix - matrix.mT) > slack).any(axis=(-2, -1)), f"{name} must be symmetric")
+def correlations(matrix: Floats) -> Floats:
+    """So that the units of the variables do not matter."""
+    spread = np.sqrt(np.abs(np.diagonal(matrix, axis1=-2, axis2=-1)))
+    spread = np.where(spread == 0, 1.0, spread)
+    return matrix / spread[..., None] / spread[..., None, :]
 
 
-def _is_covariance(matrix: Floats) -> Floats:
-    """Judged on the correlations, and allowing for rounding in the last half of their digits."""
-    spread = np.sqrt(np.diagonal(matrix, axis1=-2, axis2=-1))
-    spread = np.where(spread == 0, 1, spread)
-    scaled = np.nan_to_num(matrix / spread[..., None] / spread[..., None, :], nan=-2)
-    symmetric = (np.abs(scaled - scaled.mT) <= 2**-26).all(axis=(-2, -1))
-    return 1.0 * (symmetric & (np.linalg.eigvalsh(scaled)[..., 0] >= -(2**-26)))
+def _is_unsymmetric(matrix: Floats) -> Any:
+    """An asymmetry in the last half of the digits is rounding, as in a computed inverse."""
+    with np.errstate(all="ignore"):
+        scaled = correlations(matrix)
+        return (np.abs(scaled - scaled.mT) > HALF_THE_DIGITS * (1 + np.abs(scaled))).any((-2, -1))
+
+
+def require_symmetry(name: str, matrix: Floats) -> None:
+    refuse(_is_unsymmetric(matrix), f"{name} must be symmetric")
+
+
+def _if_covariance(matrix: Floats) -> Real:
+    """1 for a symmetric matrix with no negative eigenvalue, beyond rounding, and otherwise NaN."""
+    with np.errstate(all="ignore"):
+        scaled = np.nan_to_num(correlations(matrix), nan=-1.0, posinf=-1.0, neginf=-1.0)
+        try:
+            np.linalg.cholesky(scaled + HALF_THE_DIGITS * np.eye(matrix.shape[-1]))
+            is_positive = np.True_
+        except np.linalg.LinAlgError:
+            is_positive = np.linalg.eigvalsh(scaled)[..., 0] > -HALF_THE_DIGITS
+    return np.where(is_positive & ~_is_unsymmetric(matrix), 1.0, np.nan)[()]
 
 
 def _sized(name: str, array: Floats, axis: Real, size: Real) -> Real:
     if array.shape[int(axis)] != _one_size(size):
         raise ValueError(f"{name} has shape {array.shape}, but axis {axis:g} must be {size:g} long")
     return size
+
+
+def _single(name: str, matrix: Floats) -> Real:
+    if matrix.shape[-2:] != (1, 1):
+        raise ValueError(f"{name} is used as a scalar, but has shape {matrix.shape[-2:]}")
+    return matrix[..., 0, 0]
 
 
 def _entry(name: str, origin: Real, array: Floats, *indices: Real) -> Real:
@@ -135,98 +147,86 @@ def _entry(name: str, origin: Real, array: Floats, *indices: Real) -> Real:
     return np.where(gaps, np.nan, array[(*np.indices(array.shape[:rank], sparse=True), *places)])
 
 
-def _steps(low: Real, high: Real, axes: Real) -> Floats:
-    """From `low` along a new first axis, as far as the longest range goes."""
-    _refuse((low % 1 > 0) | (high % 1 > 0), "the limits of a sum must be whole numbers")
-    longest = np.nan_to_num(high - low + 1).max(initial=0)
-    return low + np.arange(longest).reshape(-1, *[1] * int(axes))
+def _entries(matrix: Floats, axes: Real) -> Real:
+    """Its entries as scalars, along two new axes in front of so many others."""
+    padded = matrix.reshape((1,) * (int(axes) + 2 - matrix.ndim) + matrix.shape)
+    return np.moveaxis(padded, (-2, -1), (0, 1))
 
 
-def _counted(low: Real, high: Real, axes: Real) -> Floats:
-    steps = _steps(low, high, axes)
-    return np.where(steps <= high, steps, np.nan)
+def _from_entries(entries: Real, like: Floats, axes: Real) -> Floats:
+    return np.moveaxis(entries + np.zeros_like(_entries(like, axes)), (0, 1), (-2, -1))
 
 
-def _total(terms: Real, low: Real, high: Real, axes: Real) -> Real:
-    return np.where(_steps(low, high, axes) <= high, terms, 0.0).sum(axis=0)
+def counted(low: Real, high: Real, axes: Real) -> Floats:
+    """An index along a new first axis, with NaN past its end.
 
-
-class MatrixFormula:
-    """`parts(xp, rank, *arguments)` gives the `scalars` that `formula` takes, then the matrices.
-
-    `shapes` has each array's trailing sides: a number, the name of a dimension, or None for any.
+    As in SymPy, limits that cross stand for the terms between them, to be taken away.
     """
+    refuse((low % 1 > 0) | (high % 1 > 0), "the limits of a sum must be whole numbers")
+    first, count = np.minimum(low, high + 1), np.abs(high - low + 1)
+    steps = np.arange(np.nan_to_num(count).max(initial=0)).reshape(-1, *[1] * int(axes))
+    return np.where(steps < count, first + steps, np.nan)
 
-    def __init__(
-        self,
-        arguments: Sequence[Argument],
-        formula: Callable | None,
-        parts: Callable,
-        scalars: slice,
-        shapes: Mapping[str, tuple],
-        symmetric: Sequence[str],
-        arrange: Callable = lambda x, y: x[0],
-        needs: str = "",
-    ) -> None:
-        self.arguments, self.parts, self.scalars = arguments, parts, scalars
-        self.shapes, self.symmetric, self.arrange = shapes, symmetric, arrange
-        # The first operand carries the shape of the designs, and is NaN where one is missing.
-        self.method = formula and Method(
-            lambda require, _, *values: values, formula, excuse=undefined(needs)
-        )
 
-    def __call__(self, /, **given: Any) -> Any:
-        arrays, values, leading = self._arrays(given), {}, {}
-        missing = []
-        for argument in self.arguments:
-            name, array = argument.name, arrays[argument.name]
-            leading[name] = array.shape[: array.ndim - argument.axes]
-            index = (slice(0, None),) * len(leading[name])
-            values[name], gaps = checked(argument, array, index)
-            missing.append(gaps)
-        shape = common_shape(leading.items())
-        for name in self.symmetric:
-            _require_symmetry(name, values[name])
-        with np.errstate(all="ignore"):
-            parts = self.parts(ARRAYS, len(shape), *values.values())
-        blank = np.where(reduce(np.logical_or, missing, np.False_), np.nan, 1.0)
-        matrices = [_scaled(np.broadcast_to(blank, shape), x) for x in parts[self.scalars.stop :]]
-        # Each array keeps its own leading shape, so that it broadcasts even if it is not used.
-        for name in self.shapes:
-            blank = blank * np.ones(leading[name])
-        inputs = [(_PART, blank[()])]
-        inputs += [(_PART, values[x.name]) for x in self.arguments if not x.axes]
-        inputs += [(_PART, np.asarray(x)[()]) for x in parts[self.scalars]]
-        result = evaluate(self.method, inputs) if self.method else ()
-        return self.arrange(result if type(result) is tuple else (result,), matrices)
+def direction(low: Real, high: Real) -> Real:
+    """1, or -1 where the limits cross."""
+    return WATCHED.where(WATCHED.at_most(low, high + 1), 1.0, -1.0)
 
-    def _arrays(self, given: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """Each argument with all its axes, and the dimensions as the arrays have them."""
-        optional = {side for sides in self.shapes.values() for side in sides}
-        arrays = {k: numbers(k, x) for k, x in given.items() if x is not None or k not in optional}
-        sizes: dict[Any, tuple[int, str]] = {}
-        # Vectors come last, as the others may tell how to read them.
-        for name, sides in sorted(self.shapes.items(), key=lambda item: item[1][1:] == (1,)):
-            array, shape = arrays[name], arrays[name].shape
-            if sides[1:] == (1,) and shape:
-                rows = sizes.get(sides[0], sides)[0]
-                if len(shape) == 1 or shape[-1] != 1 or (rows == 1 and shape[-2] != 1):
-                    arrays[name] = array = array[..., None]
-            wanted = ", ".join("any" if side is None else str(side) for side in sides)
-            refusal = f"{name} must have the shape (..., {wanted}), got {shape}"
-            if array.ndim < len(sides):
-                raise ValueError(refusal)
-            for side, size in zip(sides, array.shape[-len(sides) :], strict=True):
-                if isinstance(side, str):
-                    known, source = sizes.setdefault(side, (size, name))
-                    if known != size:
-                        raise ValueError(f"{refusal}, where {source} has {side} = {known}")
-                elif side not in (None, size):
-                    raise ValueError(refusal)
-        for side, (size, source) in sizes.items():
-            value = arrays.setdefault(side, np.asarray(size))
-            _refuse(
-                np.ma.filled(abs(value - 1.0 * size) > 0, False),
-                f"{side} must be {size}, as in {source}",
-            )
-        return arrays
+
+def _total(terms: Real, index: Floats, way: Real) -> Real:
+    return way * np.where(np.isnan(index), 0.0, terms).sum(axis=0)
+
+
+def _multiplied(terms: Real, index: Floats, way: Real) -> Real:
+    return WATCHED.power(np.where(np.isnan(index), 1.0, terms).prod(axis=0), way)
+
+
+def _matrix_total(terms: Floats, index: Floats, way: Real) -> Floats:
+    return _total(terms, _as_matrix(index), _as_matrix(way))
+
+
+def _matrix_multiplied(terms: Floats, index: Floats, way: Real) -> Floats:
+    identity = np.eye(terms.shape[-1])
+    factors = np.where(np.isnan(_as_matrix(index)), identity, terms)
+    product = reduce(np.matmul, factors, identity)
+    crossed = _inverse("the product", np.where(_as_matrix(way) < 0, product, identity))
+    return WATCHED.where(_as_matrix((way + 1) / 2), product, crossed)
+
+
+GIVING_MATRICES: dict[str, Callable] = {
+    "identity": lambda size: np.eye(_one_size(size)),
+    "ones": _ones,
+    "zeros": lambda rows, columns: 0 * _ones(rows, columns),
+    "stacked": stacked,
+    "blocks": _blocks,
+    "transposed": lambda matrix: matrix.mT,
+    "added": lambda *matrices: reduce(np.add, matrices),
+    "entrywise": lambda *matrices: reduce(np.multiply, matrices),
+    "scaled": lambda factor, matrix: _as_matrix(factor) * matrix,
+    "product": np.matmul,
+    "kronecker": _kronecker,
+    "inverse": _inverse,
+    "raised": _raised,
+    "sliced": _sliced,
+    "diagonal": lambda matrix: np.diagonal(matrix, axis1=-2, axis2=-1)[..., None],
+    "diagonal_matrix": lambda matrix, rows, columns: (
+        np.eye(_one_size(rows), _one_size(columns)) * matrix
+    ),
+    "chosen": lambda truth, yes, no: WATCHED.where(_as_matrix(truth), yes, no),
+    "from_entries": _from_entries,
+    "matrix_total": _matrix_total,
+    "matrix_multiplied": _matrix_multiplied,
+}
+GIVING_SCALARS: dict[str, Callable] = {
+    "trace": lambda matrix: np.einsum("...ii->...", matrix),
+    "determinant": _determinant,
+    "entry": _entry,
+    "entries": _entries,
+    "single": _single,
+    "if_covariance": _if_covariance,
+    "sized": _sized,
+    "counted": counted,
+    "direction": direction,
+    "total": _total,
+    "multiplied": _multiplied,
+}
