@@ -1,14 +1,23 @@
 import csv
 import os
+import sys
 import tempfile
 from collections import Counter
 from contextlib import contextmanager
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
 from pathlib import Path
 
 import pytest
 
 # The workers fill the cores already. This must precede NumPy's import.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# `studies` is not installed. Putting the checkout on sys.path would expose it, but would also hide
+# an installed bcs_symbolic behind the checkout's.
+_studies = PathFinder.find_spec("studies", [str(Path(__file__).parents[1])])
+sys.modules["studies"] = module_from_spec(_studies)
+_studies.loader.exec_module(sys.modules["studies"])
 
 
 @pytest.hookimpl(tryfirst=True)

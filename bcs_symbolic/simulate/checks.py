@@ -4,20 +4,19 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from bcs_symbolic.runtime import designs
+from bcs_symbolic.runtime.designs import MOST_CLASSES
 from bcs_symbolic.runtime.engine import arguments
 from bcs_symbolic.runtime.engine.broadcasting import checked
-from bcs_symbolic.runtime.error_rates import designs
-from bcs_symbolic.runtime.error_rates.designs import MOST_CLASSES
-
-Array = NDArray[np.float64]
+from bcs_symbolic.runtime.engine.functions import Floats
 
 _SIZES = arguments.count("sizes", axes=1)
 _PRIORS = arguments.Argument("priors", "positive", math.ulp(0), axes=1)
 
 
-def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Array:
+def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Floats:
     """A finite float array with `ndim` axes and no entry below `least`."""
     try:
         array = np.asarray(value)
@@ -44,7 +43,7 @@ def whole(name: str, value: ArrayLike, least: int = 1, most: float = np.inf) -> 
 
 def classes(
     count: int, sizes: ArrayLike, priors: ArrayLike | None, dimension: int
-) -> tuple[Array, Array]:
+) -> tuple[Floats, Floats]:
     """Sizes and priors of `count` classes that can estimate a covariance of this dimension."""
     if count < 2:
         raise ValueError(f"there must be at least two classes, got {count}")
@@ -61,12 +60,12 @@ def classes(
         arguments.require(bad, message + advice, **values)
 
     block = designs.Block(dimension, 1, ())
-    designs.check_classes(require, designs.Design(sizes.tolist(), priors.tolist(), [block]))
+    designs.check_classes(require, designs.BlockDesign(sizes.tolist(), priors.tolist(), [block]))
     # Priors typed to six digits are rescaled; those that sum to 1 already keep every bit.
     return sizes, priors / round(priors.sum(), 12)
 
 
-def contrast_spectrum(value: ArrayLike, m: int, u: int) -> Array:
+def contrast_spectrum(value: ArrayLike, m: int, u: int) -> Floats:
     """The positive eigenvalues of a contrast signal that m variables at u sites can carry."""
     spectrum = real("contrast_spectrum", value, 1, 0)
     block = designs.Block(m, u - 1, spectrum)
@@ -74,14 +73,16 @@ def contrast_spectrum(value: ArrayLike, m: int, u: int) -> Array:
     return spectrum[spectrum > 0]
 
 
-def class_means(value: ArrayLike) -> Array:
+def class_means(value: ArrayLike) -> Floats:
     means = real("means", value, 3)
     if not means.size:
         raise ValueError(f"means needs a class, a site and a variable, got shape {means.shape}")
     return means
 
 
-def block_covariances(sigma0: ArrayLike, sigma1: ArrayLike, m: int, u: int) -> tuple[Array, Array]:
+def block_covariances(
+    sigma0: ArrayLike, sigma1: ArrayLike, m: int, u: int
+) -> tuple[Floats, Floats]:
     """The covariances of the mean block and of a contrast; one site repeats the first."""
     same, other = real("sigma0", sigma0, 2), real("sigma1", sigma1, 2)
     named = {"sigma0": same, "sigma1": other}

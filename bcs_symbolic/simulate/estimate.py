@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bcs_symbolic.simulate.checks import Array
+from bcs_symbolic.runtime.engine.functions import Floats
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Estimate:
         return _estimate(self.mean[index], self.standard_error[index], self.runs)
 
 
-def _estimate(mean: Array, standard_error: Array, runs: int) -> Estimate:
+def _estimate(mean: Floats, standard_error: Floats, runs: int) -> Estimate:
     if np.ndim(mean):
         return Estimate(mean, standard_error, runs)
     return Estimate(float(mean), float(standard_error), runs)
@@ -32,11 +32,11 @@ class Moments:
 
     runs: int
     count: int
-    mean: Array
-    scatter: Array
+    mean: Floats
+    scatter: Floats
 
     @classmethod
-    def of(cls, values: Array, group: int) -> "Moments":
+    def of(cls, values: Floats, group: int) -> "Moments":
         """Summarise values of shape (..., q, runs)."""
         groups = values.reshape(*values.shape[:-1], group, -1).mean(axis=-2)
         mean = groups.mean(axis=-1)
@@ -51,7 +51,7 @@ class Moments:
         return Moments(self.runs + other.runs, count, self.mean + share * gap, scatter)
 
     @property
-    def _error_covariance(self) -> Array:
+    def _error_covariance(self) -> Floats:
         return self.scatter / (self.count * (self.count - 1))
 
     def estimate(self) -> Estimate:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.noise import Noise
 from bcs_symbolic.runtime.normal.orthant import rule_errors
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate, Moments
 from bcs_symbolic.simulate.raw import centred_sample
 from bcs_symbolic.simulate.runner import Progress, Runner
 
-Corrections = Callable[[Array], tuple[ArrayLike, ArrayLike]]
+Corrections = Callable[[Floats], tuple[ArrayLike, ArrayLike]]
 
 _POINTS = 16
 _RUNS_PER_CONTROL = 200  # keeps the bias from fitted slopes far below the standard error
@@ -29,8 +29,8 @@ class ErrorRow:
     variance: Estimate
     mse: Estimate  # against the actual error of the same training set
     replaced: Estimate  # the share of runs in which a correction was dropped
-    value_sd: Array  # of one run, for judging a table that rests on few
-    squared_error_sd: Array
+    value_sd: Floats  # of one run, for judging a table that rests on few
+    squared_error_sd: Floats
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class EstimatorStudy:
 
 @dataclass(frozen=True)
 class _Study:
-    means: Array
-    sizes: Array
-    priors: Array
+    means: Floats
+    sizes: Floats
+    priors: Floats
     bootstraps: int
     leave_one_out: bool
     corrections: Corrections | None
@@ -74,7 +74,7 @@ class _Study:
         return np.repeat(np.arange(len(self.sizes)), self.sizes.astype(int))
 
     @property
-    def members(self) -> Array:
+    def members(self) -> Floats:
         """The (k, n) matrix that averages over each class."""
         return np.eye(len(self.sizes))[:, self.labels] / self.sizes[:, None]
 
@@ -82,7 +82,7 @@ class _Study:
     def df(self) -> float:
         return self.sizes.sum() - len(self.sizes)
 
-    def features(self, noise: Noise) -> Array:
+    def features(self, noise: Noise) -> Floats:
         """Each row's features and then the control variates, (k, q, runs)."""
         residuals = noise.rng.standard_normal((noise.runs, len(self.labels), self.means.shape[1]))
         mean_errors = centred_sample(residuals, self.sizes)
@@ -96,7 +96,7 @@ class _Study:
         controls = self._controls(mean_errors, pooled)
         return np.concatenate([rows, np.broadcast_to(controls, (len(rows), *controls.shape))], 1)
 
-    def _controls(self, mean_errors: Array, pooled: Array) -> Array:
+    def _controls(self, mean_errors: Floats, pooled: Floats) -> Floats:
         """The estimation errors in the span of the means, which drive each rate's linear part."""
         span = np.linalg.qr((self.means[1:] - self.means[0]).T)[0]
         rows, columns = np.triu_indices(span.shape[1])
@@ -104,8 +104,8 @@ class _Study:
         return np.hstack([(mean_errors @ span).reshape(len(pooled), -1), covariance_errors]).T
 
     def _rates(
-        self, rng: np.random.Generator, centres: Array, residuals: Array, pooled: Array
-    ) -> tuple[Array, Array]:
+        self, rng: np.random.Generator, centres: Floats, residuals: Floats, pooled: Floats
+    ) -> tuple[Floats, Floats]:
         """Two replicates of each row, (rows, 2, k, runs), and where corrections were dropped."""
         data = residuals + centres[:, self.labels]
         weights, offsets = self._train(centres, pooled)
@@ -127,19 +127,19 @@ class _Study:
             rates.append(apparent + optimism / self.bootstraps)
         return np.array(np.broadcast_arrays(*rates)), replaced
 
-    def _train(self, centres: Array, pooled: Array) -> tuple[Array, Array]:
+    def _train(self, centres: Floats, pooled: Floats) -> tuple[Floats, Floats]:
         """Weights (runs, p, k) and offsets (runs, 1, k) of the linear scores."""
         weights = np.asarray(np.linalg.solve(pooled, centres.mT), dtype=float)
         offsets = np.log(self.priors) - np.einsum("rkp,rpk->rk", centres, weights) / 2
         return weights, offsets[:, None]
 
-    def _mistakes(self, scores: Array) -> Array:
+    def _mistakes(self, scores: Floats) -> Floats:
         return scores.argmax(axis=-1) != self.labels
 
-    def _class_shares(self, values: Array) -> Array:
+    def _class_shares(self, values: Floats) -> Floats:
         return self.members @ values.T
 
-    def _held_out(self, data: Array, centres: Array, residuals: Array, pooled: Array) -> Array:
+    def _held_out(self, data: Floats, centres: Floats, residuals: Floats, pooled: Floats) -> Floats:
         """Lachenbruch and Mickey's estimator, by a rank-one update in place of each refit."""
         inflation = (self.sizes / (self.sizes - 1))[self.labels, None]
         gaps = data[:, :, None] - centres[:, None]
@@ -151,7 +151,7 @@ class _Study:
         d2 += inflation * np.einsum("rnp,rnkp->rnk", pulled, gaps) ** 2 / (1 - leverage)
         return self._class_shares(self._mistakes(np.log(self.priors) - (self.df - 1) * d2 / 2))
 
-    def _optimism(self, rng: np.random.Generator, data: Array) -> Array:
+    def _optimism(self, rng: np.random.Generator, data: Floats) -> Floats:
         """One resample within classes: its rule's error on the sample less that on the resample."""
         runs, n, p = data.shape
         sizes = self.sizes.astype(int)
@@ -166,17 +166,17 @@ class _Study:
         return self._class_shares(mistakes - mistakes.take(picks))
 
 
-def _replicates(means: Array, covariance: Array, rng: np.random.Generator) -> Array:
+def _replicates(means: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
     means, covariance = (np.moveaxis(part, 0, -1).copy() for part in (means, covariance))
     return np.array([rule_errors(means, covariance, rng, _POINTS) for _ in range(2)])
 
 
-def _distances(gram: Array) -> Array:
+def _distances(gram: Floats) -> Floats:
     lengths = gram.diagonal(axis1=1, axis2=2)
     return np.maximum(lengths[:, :, None] + lengths[:, None] - (gram + gram.mT), 0)
 
 
-def _corrected(rate: Array, change: ArrayLike) -> tuple[Array, Array]:
+def _corrected(rate: Floats, change: ArrayLike) -> tuple[Floats, Floats]:
     k, runs = rate.shape[-2:]
     if np.shape(change) != (runs, k):
         raise ValueError(f"corrections must return shapes {(runs, k)}, got {np.shape(change)}")

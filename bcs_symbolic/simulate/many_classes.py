@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bcs_symbolic.runtime.error_rates.designs import Design, compound_symmetric
+from bcs_symbolic.runtime.designs import BlockDesign, compound_symmetric
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.runner import Progress, Runner, accuracy
 from bcs_symbolic.simulate.signals import checked_signals, spectrum
@@ -27,8 +27,8 @@ class TrainedRules(NamedTuple):
     differences between scores have a meaning.
     """
 
-    means: Array
-    covariance: Array
+    means: Floats
+    covariance: Floats
 
 
 def _design(
@@ -38,21 +38,21 @@ def _design(
     n_sites: int,
     sizes: ArrayLike,
     priors: ArrayLike | None,
-) -> Design:
+) -> BlockDesign:
     m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
     mean, contrast = checked_signals(mean_signal, contrast_signal, m, u)
     sizes, priors = checks.classes(len(mean), sizes, priors, m)
-    return Design([*sizes], [*priors], compound_symmetric(m, u, mean[:, None], contrast))
+    return BlockDesign([*sizes], [*priors], compound_symmetric(m, u, mean[:, None], contrast))
 
 
-def _two_classes(design: Design, accuracy: float) -> TwoClasses:
+def _two_classes(design: BlockDesign, accuracy: float) -> TwoClasses:
     (m, _, mean), (_, contrasts, contrast) = design.blocks
     d2_mean, values = ((mean[0] - mean[1]) ** 2).sum(), spectrum(contrast[0] - contrast[1])
     sizes, priors = np.array(design.sizes), np.array(design.priors)
     return TwoClasses(m, contrasts + 1, sizes, priors, d2_mean, values, accuracy)
 
 
-def _with_overall(errors: Callable[[Noise], Array], design: Design, noise: Noise) -> Array:
+def _with_overall(errors: Callable[[Noise], Floats], design: BlockDesign, noise: Noise) -> Floats:
     by_class = errors(noise)
     return np.vstack([by_class, np.array(design.priors) @ by_class])
 
@@ -126,7 +126,7 @@ def actual_errors(
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
-) -> Array:
+) -> Floats:
     """Each class's error and then the overall one, (runs, k + 1), for each of `trained_rules`.
 
     Exact for two or three classes. With more, each is an unbiased lattice integral.

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.noise import Noise
 from bcs_symbolic.runtime.normal.orthant import rule_errors
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.runner import Progress, Runner
 
@@ -25,7 +25,7 @@ class ScoreMoments:
     cov_uv: Estimate
 
 
-def centred_sample(data: Array, sizes: Array) -> Array:
+def centred_sample(data: Floats, sizes: Floats) -> Floats:
     """Subtract from (runs, n, p), in place, the class means (runs, k, p), and return them."""
     parts = np.split(data, np.cumsum(sizes[:-1]).astype(int), axis=1)
     centres = np.stack([np.full(part.shape[1], 1 / part.shape[1]) @ part for part in parts], axis=1)
@@ -34,16 +34,16 @@ def centred_sample(data: Array, sizes: Array) -> Array:
     return centres
 
 
-def _pooled_weights(centres: Array, residuals: Array) -> Array:
+def _pooled_weights(centres: Floats, residuals: Floats) -> Floats:
     df = residuals.shape[1] - centres.shape[1]
     return np.linalg.solve(residuals.mT @ residuals / df, centres.mT).mT
 
 
-def _site_total(values: Array) -> Array:
+def _site_total(values: Floats) -> Floats:
     return np.einsum("...sm->...m", values)
 
 
-def _flat(centres: Array, residuals: Array) -> Array:
+def _flat(centres: Floats, residuals: Floats) -> Floats:
     runs, k = centres.shape[:2]
     flat = _pooled_weights(
         centres.reshape(runs, k, -1), residuals.reshape(runs, -1, centres[0, 0].size)
@@ -51,12 +51,12 @@ def _flat(centres: Array, residuals: Array) -> Array:
     return flat.reshape(centres.shape)
 
 
-def _constant(centres: Array, residuals: Array) -> Array:
+def _constant(centres: Floats, residuals: Floats) -> Floats:
     weights = _pooled_weights(_site_total(centres), _site_total(residuals))
     return np.broadcast_to(weights[:, :, None], centres.shape)
 
 
-def _free(centres: Array, residuals: Array) -> Array:
+def _free(centres: Floats, residuals: Floats) -> Floats:
     """Section 2.3's estimates of Sigma0 and Sigma1, inverted by Lemma 1."""
     runs, k, u, m = centres.shape
     df = residuals.shape[1] - k
@@ -95,7 +95,7 @@ class _Study:
         self.between, self.within = map(_root, checks.block_covariances(sigma0, sigma1, m, u))
         self.width = self.sizes.sum() * u * m + 4 * k**3
 
-    def _times_root(self, values: Array) -> Array:
+    def _times_root(self, values: Floats) -> Floats:
         """Multiply (..., u, m) by the symmetric square root of the BCS covariance."""
         u, m = values.shape[-2:]
         product = (values.reshape(-1, m) @ self.within).reshape(values.shape)
@@ -104,7 +104,7 @@ class _Study:
             product += common.reshape(*values.shape[:-2], 1, m)
         return product
 
-    def scores(self, noise: Noise) -> tuple[Array, Array]:
+    def scores(self, noise: Noise) -> tuple[Floats, Floats]:
         """Means (true class, score, runs) and covariance (k, k, runs) of a new subject's scores."""
         (k, u, m), runs, n = self.means.shape, noise.runs, int(self.sizes.sum())
         data = self._times_root(noise.rng.standard_normal((runs, n, u, m))).reshape(runs, n, -1)
@@ -116,16 +116,16 @@ class _Study:
         return means, np.moveaxis(loadings @ loadings.mT, 0, -1)
 
 
-def _root(matrix: Array) -> Array:
+def _root(matrix: Floats) -> Floats:
     values, vectors = np.linalg.eigh(matrix)
     return vectors * np.sqrt(values) @ vectors.T
 
 
-def _errors(study: _Study, noise: Noise) -> Array:
+def _errors(study: _Study, noise: Noise) -> Floats:
     return rule_errors(*study.scores(noise), noise.rng, points=4)
 
 
-def _u_and_v(study: _Study, noise: Noise) -> Array:
+def _u_and_v(study: _Study, noise: Noise) -> Floats:
     means, covariance = study.scores(noise)
     u = means[0, 1] - means[0, 0]
     v = covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1]

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.noise import Noise
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Moments
 
 Progress = Callable[[int, int], object]
@@ -32,7 +32,7 @@ class Runner:
     `width` is about the number of floats that one run holds, and sets the chunk size.
     """
 
-    kernel: Callable[[Noise], Array]
+    kernel: Callable[[Noise], Floats]
     width: float
     seed: int
     n_jobs: int | None
@@ -44,7 +44,7 @@ class Runner:
         checks.whole("the count of values in one simulated sample", ceil(self.width), most=1e8)
         return self.group * max(1, int(min(_CHUNK_FLOATS / self.width, _CHUNK_RUNS)) // self.group)
 
-    def values(self, runs: int, shape: tuple[int, ...]) -> Array:
+    def values(self, runs: int, shape: tuple[int, ...]) -> Floats:
         """The values of every run, (*shape, runs), with no pairing between runs."""
         runs, each = checks.whole("runs", runs, most=1e7), prod(shape)
         if each * runs > _MOST_KEPT:
@@ -60,7 +60,7 @@ class Runner:
             start += chunk.shape[-1]
         return kept
 
-    def stages(self, totals: Iterable[int]) -> Iterator[list[Array]]:
+    def stages(self, totals: Iterable[int]) -> Iterator[list[Floats]]:
         """The chunks of values, in balanced groups, that bring the runs to each total in turn."""
         for start, stop in pairwise([0, *totals]):
             yield list(self._map(partial(_values, self.kernel, True), start, stop))
@@ -68,12 +68,12 @@ class Runner:
     def moments(self, runs: int) -> Moments:
         return reduce(add, self._summaries(0, self._planned(runs)))
 
-    def pilot(self, runs: int) -> Array:
+    def pilot(self, runs: int) -> Floats:
         """The values of a few runs, one chunk at most, that no other method draws."""
         seed = np.random.SeedSequence(checks.whole("seed", self.seed, 0))
         return _values(self.kernel, False, seed, min(runs, self._chunk))
 
-    def summarised(self, runs: int, summarise: Callable[[Array], T]) -> Iterator[T]:
+    def summarised(self, runs: int, summarise: Callable[[Floats], T]) -> Iterator[T]:
         """What `summarise` makes of each chunk's values, with no pairing between runs."""
         return self._map(partial(_summarised, self.kernel, summarise), 0, self._planned(runs))
 
@@ -130,20 +130,20 @@ def _round_up(count: float, step: int) -> int:
 
 
 def _values(
-    kernel: Callable[[Noise], Array], paired: bool, seed: np.random.SeedSequence, runs: int
-) -> Array:
+    kernel: Callable[[Noise], Floats], paired: bool, seed: np.random.SeedSequence, runs: int
+) -> Floats:
     return kernel(Noise(seed, runs, paired))
 
 
 def _summary(
-    kernel: Callable[[Noise], Array], group: int, seed: np.random.SeedSequence, runs: int
+    kernel: Callable[[Noise], Floats], group: int, seed: np.random.SeedSequence, runs: int
 ) -> Moments:
     return Moments.of(_values(kernel, group > 1, seed, runs), group)
 
 
 def _summarised(
-    kernel: Callable[[Noise], Array],
-    summarise: Callable[[Array], T],
+    kernel: Callable[[Noise], Floats],
+    summarise: Callable[[Floats], T],
     seed: np.random.SeedSequence,
     runs: int,
 ) -> T:

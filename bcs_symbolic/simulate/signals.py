@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import compressed
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 
 
 def checked_signals(
     mean_signal: ArrayLike, contrast_signal: ArrayLike | None, m: int, u: int
-) -> tuple[Array, Array]:
+) -> tuple[Floats, Floats]:
     """Signals that fit m variables at u sites: (k, variables) and (k, contrasts, variables)."""
     mean = checks.real("mean_signal", mean_signal, 2)
     k = len(mean)
@@ -27,6 +27,6 @@ def checked_signals(
     return mean, contrast
 
 
-def spectrum(difference: Array) -> Array:
+def spectrum(difference: Floats) -> Floats:
     """The eigenvalues of the contrast signal between two classes, from (contrasts, variables)."""
     return (compressed(difference, 0) ** 2).sum(axis=1)

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.eigenbasis import Eigenbasis, for_every_run
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.runner import Progress, Runner, accuracy
 
@@ -26,10 +26,10 @@ class TwoClasses:
 
     n_variables: int
     n_sites: int
-    sizes: Array
-    priors: Array
+    sizes: Floats
+    priors: Floats
     d2_mean: float
-    spectrum: Array
+    spectrum: Floats
     accuracy: float
 
     @cached_property
@@ -41,7 +41,7 @@ class TwoClasses:
     def width(self) -> int:
         return 32 + (4 * len(self._basis.counts) if self.n_sites > 2 else 0)
 
-    def errors(self, noise: Noise) -> Array:
+    def errors(self, noise: Noise) -> Floats:
         """Both classes' errors, (2, runs), averaged over the noise in the grand mean."""
         normals = noise.balanced_normal(12 if self.n_sites == 2 else 6)
         forms = self._one_column(noise, self.d2_mean, normals[:6])
@@ -55,7 +55,7 @@ class TwoClasses:
         margins = np.array([n2 / n * signal + shift, n1 / n * signal - shift])
         return ndtr(margins / -np.sqrt((1 + 1 / n) * variance))
 
-    def _one_column(self, noise: Noise, d2: float, normals: Array) -> Array:
+    def _one_column(self, noise: Noise, d2: float, normals: Floats) -> Floats:
         """Given d, X d is a chi-square's reciprocal times d plus a Student vector across d."""
         m, df, scale2 = self.n_variables, self.sizes.sum() - 2, (1 / self.sizes).sum()
         along = np.sqrt(d2) + np.sqrt(scale2) * normals[0]
@@ -69,7 +69,7 @@ class TwoClasses:
             stretch = 1 + (normals[4] ** 2 + noise.chi_square(m - 2, normals[5])) / divisor
         return gain * np.array([signal, length2, gain * length2 * stretch])
 
-    def _contrasts(self, noise: Noise) -> Array:
+    def _contrasts(self, noise: Noise) -> Floats:
         """In X's eigenbasis a row of d counts only by its parts along and across delta's row."""
         gains, scale2 = self._basis.gains(noise), (1 / self.sizes).sum()
         m, columns = len(gains), self._basis.counts[:, None] * (self.n_sites - 1)
@@ -123,5 +123,5 @@ def exact_error(
     return runner.converge(runs, tolerance, default=1e-4).estimate()[0]
 
 
-def _population_error(design: TwoClasses, population: int, noise: Noise) -> Array:
+def _population_error(design: TwoClasses, population: int, noise: Noise) -> Floats:
     return design.errors(noise)[population - 1 : population]

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bcs_symbolic import from_long, from_wide
-from bcs_symbolic.applied.data import csv_file
+from bcs_symbolic.applied.tables import csv_file
 
 KEYS = {"label": "group", "subject": "id", "site": "visit"}
 UNORDERED = {"label": "group", "subject": "id", "ignore": ["visit"]}

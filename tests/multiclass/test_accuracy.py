@@ -9,8 +9,8 @@ from scipy.linalg import helmert
 from scipy.special import softmax
 
 from bcs_evaluators import ExpansionWarning, multiclass, two_level
+from bcs_evaluators._runtime.designs import Block, BlockDesign
 from bcs_evaluators._runtime.error_rates import remainders, sampler
-from bcs_evaluators._runtime.error_rates.designs import Block, Design
 from bcs_symbolic.simulate import actual_errors, class_errors, estimator_study
 from bcs_symbolic.simulate.validation import class_search
 from bcs_symbolic.simulate.validation.class_designs import Population
@@ -177,7 +177,7 @@ def test_each_part_of_the_samplers_bound_is_needed(monkeypatch, name, population
 
     def covers():
         errors, bound = sampler.expected_errors(
-            Design(population.sizes, [1 / 3] * 3, [block]), 0.002
+            BlockDesign(population.sizes, [1 / 3] * 3, [block]), 0.002
         )
         return abs(errors - truth).max() <= bound
 

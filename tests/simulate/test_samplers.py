@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.linalg import helmert
 
 from bcs_evaluators import multiclass
-from bcs_symbolic.runtime.error_rates.designs import Block, Design
+from bcs_symbolic.runtime.designs import Block, BlockDesign
 from bcs_symbolic.runtime.error_rates.sampler import Sampler, expected_errors
 from bcs_symbolic.runtime.noise import GROUP
 from bcs_symbolic.simulate import class_errors, exact_error, raw_error, raw_moments, trained_rules
@@ -207,7 +207,7 @@ def test_a_binned_spectrum_gives_the_errors_of_the_whole(rank):
     """At the fewest variables, and the widest spectrum, that are ever put in bins."""
     rng, m = np.random.default_rng(0), 45
     means = rng.normal(size=(3, 2, rank)) * (1.5 / rank) ** 0.5
-    design = Design([14, 15, 19], [0.2, 0.3, 0.5], [Block(m, 2, means)])
+    design = BlockDesign([14, 15, 19], [0.2, 0.3, 0.5], [Block(m, 2, means)])
     whole, binned = (Sampler(design, accuracy, averaged=True) for accuracy in (1e-9, 0.01))
     assert (whole.bias, binned.bias) == (0, 4 / m**2)
     first, second = (
@@ -240,5 +240,5 @@ def test_any_blocks_agree_with_their_own_raw_data():
         gaps = (means + rng.normal(size=(runs, 3, r, m)))[:, :, None] - centres[:, None]
         scores = scores - (gaps @ precision[:, None, None] * gaps).sum(axis=(3, 4))
     wrong = scores.argmax(axis=2) != range(3)
-    errors, bound = expected_errors(Design(sizes, [1 / 3] * 3, blocks), 0.002)
+    errors, bound = expected_errors(BlockDesign(sizes, [1 / 3] * 3, blocks), 0.002)
     assert (abs(errors - wrong.mean(axis=0)) < bound + 3 * stats.sem(wrong)).all()

@@ -7,7 +7,7 @@ import sympy as sp
 from bcs_evaluators import published
 from bcs_symbolic.notation import Phi
 from bcs_symbolic.notation.two_level import d2_mean, m, n1, n2, u
-from bcs_symbolic.papers.roy_pavlenko.tables import TABLES, Design
+from bcs_symbolic.papers.roy_pavlenko.tables import TABLES, TableDesign
 from bcs_symbolic.simulate import exact_error
 from bcs_symbolic.theory.two_level import series
 from bcs_symbolic.verify import catalogue, describe
@@ -180,7 +180,7 @@ def test_what_replaces_theorem_2_is_accurate_to_the_stated_order(label, as_corre
     ("column", "formula", "exceptions"),
     [
         ("epmc", published.roy_pavlenko_epmc, []),
-        ("limit", published.roy_pavlenko_limit, [Design(d2=4, m=5, u=5, n1=10, n2=10)]),
+        ("limit", published.roy_pavlenko_limit, [TableDesign(d2=4, m=5, u=5, n1=10, n2=10)]),
     ],
 )
 def test_published_reproduces_the_tables(column, formula, exceptions):

@@ -1,4 +1,4 @@
-"""The BCS classifier on real data: input, fitting, error estimates and pilot designs."""
+"""The BCS classifier on real data: fitting, error estimates and pilot designs."""
 
 # ruff: noqa: E402
 
@@ -7,11 +7,11 @@ from bcs_symbolic.applied.extra import require
 require("sklearn", "pandas")
 
 from bcs_symbolic.applied.data.classifier import BCSClassifier
-from bcs_symbolic.applied.data.dataset import Dataset
 from bcs_symbolic.applied.data.errors import ErrorEstimate, estimate_error
-from bcs_symbolic.applied.data.long import from_long
 from bcs_symbolic.applied.data.pilots import Pilot, from_pilot
-from bcs_symbolic.applied.data.wide import from_wide
+from bcs_symbolic.applied.tables.dataset import Dataset
+from bcs_symbolic.applied.tables.long import from_long
+from bcs_symbolic.applied.tables.wide import from_wide
 
 __all__ = [
     "BCSClassifier",

@@ -9,12 +9,12 @@ import pandas as pd
 
 from bcs_symbolic.applied.data.classifier import BCSClassifier
 from bcs_symbolic.applied.data.covariance import Floats, SingularError
-from bcs_symbolic.applied.data.csv_file import listed
-from bcs_symbolic.applied.data.dataset import Dataset
 from bcs_symbolic.applied.data.errors import ErrorEstimate, estimate_error
 from bcs_symbolic.applied.data.held_out import calibrated, cost_of_choosing
 from bcs_symbolic.applied.data.rule import changing
-from bcs_symbolic.simulate.checks import MOST_CLASSES
+from bcs_symbolic.applied.tables.csv_file import listed
+from bcs_symbolic.applied.tables.dataset import Dataset
+from bcs_symbolic.runtime.designs import MOST_CLASSES
 
 MAX_VARIABLES = 1000  # the order of a rule's covariance matrix
 

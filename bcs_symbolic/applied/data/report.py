@@ -13,9 +13,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bcs_symbolic.applied.data.comparison import Comparison
-from bcs_symbolic.applied.data.dataset import by_class
 from bcs_symbolic.applied.data.errors import ErrorEstimate
 from bcs_symbolic.applied.data.pilots import from_pilot
+from bcs_symbolic.applied.tables.dataset import by_class
 
 TITLES = {
     "apparent": "apparent (optimistic)",

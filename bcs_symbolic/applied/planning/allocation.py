@@ -5,10 +5,10 @@ from bisect import bisect_left
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bcs_symbolic.simulate.checks import Array
+from bcs_symbolic.runtime.engine.functions import Floats
 
 
-def sizes_at(shares: tuple[int, ...], steps: ArrayLike) -> Array:
+def sizes_at(shares: tuple[int, ...], steps: ArrayLike) -> Floats:
     """(..., k) for steps of any shape, to the nearest subject; halves round up."""
     return np.floor(np.multiply.outer(steps, np.array(shares, float)) / min(shares) + 0.5)
 

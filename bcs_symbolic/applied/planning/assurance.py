@@ -12,15 +12,14 @@ from scipy.special import ndtr, ndtri
 from bcs_symbolic.applied.planning.design import Design, blocks
 from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work
-from bcs_symbolic.runtime.error_rates import designs
+from bcs_symbolic.runtime.designs import MAX_CLASSES, Block, BlockDesign, compound_symmetric
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.convergence import STANDARD_ERRORS
-from bcs_symbolic.runtime.error_rates.designs import MAX_CLASSES
 from bcs_symbolic.runtime.error_rates.sampler import Sampler, coordinates
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.runtime.normal.cdf import normal_cdf
 from bcs_symbolic.runtime.normal.orthant import against_rivals, rule_errors, three_class_errors
 from bcs_symbolic.simulate import Estimate
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.many_classes import ONE_RULE
 from bcs_symbolic.simulate.runner import Runner
 
@@ -46,7 +45,7 @@ class Trials:
         *_, (_, chance) = self._stages(sizes)
         return chance
 
-    def quantile(self, sizes: ArrayLike, level: float) -> tuple[Array, float]:
+    def quantile(self, sizes: ArrayLike, level: float) -> tuple[Floats, float]:
         """The excess that a share `level` of rules stay within, and any standard error it has.
 
         It is positive just if `chance` is below `level`. Sampling stops once that is plain.
@@ -67,17 +66,17 @@ class Trials:
         k = self.design.n_classes
         return 2**12 if self.design.is_estimated or k > _QUICK else 2**16 if k == 2 else 2**14
 
-    def _stages(self, sizes: ArrayLike) -> Iterator[tuple[Array, Estimate]]:
+    def _stages(self, sizes: ArrayLike) -> Iterator[tuple[Floats, Estimate]]:
         """The largest excess of ever more rules, and the share that have none."""
         sampler = Sampler(
-            designs.Design([*np.ravel(sizes)], self.design.priors, self._blocks), ONE_RULE, False
+            BlockDesign([*np.ravel(sizes)], self.design.priors, self._blocks), ONE_RULE, False
         )
         runner = Runner(
             partial(_excess, sampler, self.goal), sampler.width, 0, **self.work, group=GROUP
         )
         most, least = self._most_runs, max(self._most_runs // 4, 32 * GROUP)
         early = [runs for runs in (GROUP, 4 * GROUP, 16 * GROUP, 64 * GROUP) if runs < least]
-        chunks: list[Array] = []
+        chunks: list[Floats] = []
         for more in runner.stages([*early, *range(least, most + 1, most // 8)]):
             chunks += more
             shares = np.hstack([(chunk <= 0).reshape(GROUP, -1).mean(axis=0) for chunk in chunks])
@@ -88,7 +87,7 @@ class Trials:
                 return
 
     @cached_property
-    def _blocks(self) -> list[designs.Block]:
+    def _blocks(self) -> list[Block]:
         design = self.design
         if not design.is_estimated:
             return blocks(design)
@@ -96,10 +95,10 @@ class Trials:
         levels = [design.plausible(level) for level in ndtr(_SCORES)]
         mean = _populations([x.mean_signal for x in levels], m, 1)
         contrast = _populations([x.contrast_signal for x in levels], m, u - 1)
-        return designs.compound_symmetric(m, u, mean, contrast)
+        return compound_symmetric(m, u, mean, contrast)
 
 
-def _populations(signals: list[Array], m: int, columns: int) -> Array:
+def _populations(signals: list[Floats], m: int, columns: int) -> Floats:
     """One block's signal (classes, columns, variables, population), from its values at `_SCORES`.
 
     Distances are nearly linear in the score, so the roots of the Gram matrices are interpolated.
@@ -117,11 +116,11 @@ def _populations(signals: list[Array], m: int, columns: int) -> Array:
     return np.moveaxis(points.reshape(_POPULATIONS, k, -1, width), 0, -1)
 
 
-def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Array:
+def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Floats:
     """Each rule's largest excess. Beyond three classes it is rough where its sign is plain."""
     law, k = sampler.scores(noise), len(sampler.priors)
 
-    def largest(rules: slice | np.ndarray, points: int | None) -> Array:
+    def largest(rules: slice | np.ndarray, points: int | None) -> Floats:
         """From so many lattice points, or else exactly."""
         means, covariance = law[..., rules]
         if k == 3:

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri_exp
 
 from bcs_evaluators import MAX_CLASSES, multiclass
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.normal.orthant import against_rivals, rule_errors
-from bcs_symbolic.simulate.checks import Array
 
 _COINCIDENT = 1e-20
 _RARE = 1e-3  # either way of computing an error is accurate here
 _POINTS, _SHIFTS = 2048, 8  # of the lattice rule beyond MAX_CLASSES
 
 
-def bayes_errors(d2: Array, priors: Array) -> Array:
+def bayes_errors(d2: Floats, priors: Floats) -> Floats:
     """Each class's Bayes error. Of classes that coincide, the likeliest share their region."""
     same = d2 <= max(_COINCIDENT, 1e-14 * d2.max())
     best = priors >= (same * priors).max(axis=1)
@@ -26,7 +26,7 @@ def bayes_errors(d2: Array, priors: Array) -> Array:
     return np.where(best, (errors + (sharers - 1)) / sharers, 1.0)
 
 
-def _distinct_errors(d2: Array, priors: Array) -> Array:
+def _distinct_errors(d2: Floats, priors: Floats) -> Floats:
     k = len(d2)
     if k == 1:
         return np.zeros(1)
@@ -45,7 +45,7 @@ def _distinct_errors(d2: Array, priors: Array) -> Array:
     return errors
 
 
-def _union(margins: Array, spread: Array) -> float:
+def _union(margins: Floats, spread: Floats) -> float:
     """The chance that some entry of N(0, spread) passes its margin, by inclusion and exclusion."""
     total = 0.0
     for size in range(1, len(margins) + 1):
@@ -55,7 +55,7 @@ def _union(margins: Array, spread: Array) -> float:
     return total
 
 
-def _sampled_union(margins: Array, spread: Array) -> float:
+def _sampled_union(margins: Floats, spread: Floats) -> float:
     """As `_union`: the sum of the tails, each draw from a tail shared among all that it lies in."""
     deviations = np.sqrt(spread.diagonal())
     limits, corr = margins / deviations, spread / np.outer(deviations, deviations)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
 from bcs_symbolic.applied.planning.bayes import bayes_errors
-from bcs_symbolic.runtime.error_rates.designs import Block, compound_symmetric
+from bcs_symbolic.runtime.designs import Block, compound_symmetric
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import compressed
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.signals import checked_signals
 
 RULES = ("free", "constant", "flat")
@@ -50,8 +50,8 @@ class Design:
     n_sites: int
     sizes: tuple[int, ...]
     priors: tuple[float, ...]
-    mean_signal: Array
-    contrast_signal: Array
+    mean_signal: Floats
+    contrast_signal: Floats
     # Not fields: a design that is rebuilt from the numbers above is taken as known.
     _evidence: ClassVar[Evidence | None] = None
     _rule: ClassVar[str] = "free"  # the design is the evidence's, `under` this rule
@@ -148,12 +148,12 @@ class Design:
         return len(self.sizes)
 
     @cached_property
-    def d2(self) -> Array:
+    def d2(self) -> Floats:
         """Squared Mahalanobis distances between the classes over all sites, (k, k)."""
         return _read_only(squared_distances(self._points))
 
     @cached_property
-    def bayes_per_class(self) -> Array:
+    def bayes_per_class(self) -> Floats:
         """Each class's error under the rule that knows the population."""
         return _read_only(bayes_errors(self.d2, np.array(self.priors)))
 
@@ -218,7 +218,7 @@ class Design:
         return estimated(seen, self._evidence, rule if self._rule == "free" else self._rule)
 
     @property
-    def _points(self) -> Array:
+    def _points(self) -> Floats:
         return np.hstack([self.mean_signal, self.contrast_signal.reshape(self.n_classes, -1)])
 
     def __repr__(self) -> str:
@@ -250,11 +250,11 @@ def blocks(design: Design) -> list[Block]:
     return compound_symmetric(design.n_variables, design.n_sites, *signals)
 
 
-def squared_distances(points: Array) -> Array:
+def squared_distances(points: Floats) -> Floats:
     return np.array([((points - point) ** 2).sum(axis=1) for point in points])
 
 
-def _stored(signal: Array) -> Array:
+def _stored(signal: Floats) -> Floats:
     """Storing a stored signal changes no bit, so a copied design simulates as its original does."""
     if np.abs(signal).max(initial=0) > _LARGEST_SIGNAL:
         raise ValueError(f"the class means must be within {_LARGEST_SIGNAL:g} standard deviations")
@@ -265,12 +265,12 @@ def _stored(signal: Array) -> Array:
     return _read_only(signal)
 
 
-def _read_only(array: Array) -> Array:
+def _read_only(array: Floats) -> Floats:
     array.flags.writeable = False
     return array
 
 
-def _whitened(values: Array, covariance: Array) -> Array:
+def _whitened(values: Floats, covariance: Floats) -> Floats:
     if not values.size:
         return values
     rows = values.reshape(-1, len(covariance))

@@ -15,8 +15,8 @@ from bcs_symbolic.applied.planning.design import (
     squared_distances,
 )
 from bcs_symbolic.applied.planning.work import working
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.simulate import class_errors
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.signals import spectrum
 
 METHODS = ("auto", "series", "simulate")
@@ -33,7 +33,7 @@ class ExpectedError:
     all. `method` is "series", "integral" (of the two-class score's law) or "simulate".
     """
 
-    per_class: Array
+    per_class: Floats
     overall: float
     uncertainty: float
     method: str
@@ -82,7 +82,7 @@ def tolerance(design: Design) -> float:
     return 5e-4 if design.n_classes == 2 else ACCURACY
 
 
-def errors(design: Design, sizes: Array, progress: Any = None, **accuracy: Any) -> Array:
+def errors(design: Design, sizes: Floats, progress: Any = None, **accuracy: Any) -> Floats:
     """The free rule's class errors at sizes (k,) or (points, k), to a `tolerance` or `order`."""
     if design.n_classes > 2:
         return multiclass.epmc(
@@ -115,14 +115,14 @@ def _pair(design: Design) -> dict[str, Any]:
     }
 
 
-def partial_sum(design: Design, sizes: Array) -> Array:
+def partial_sum(design: Design, sizes: Floats) -> Floats:
     if design.n_classes > MAX_CLASSES:
         return np.full(len(sizes), np.nan)
     with warnings.catch_warnings(action="ignore", category=ExpansionWarning):
         return errors(design, sizes, order=3 if design.n_classes == 2 else 1).clip(0, 1)
 
 
-def _measured_bound(design: Design, sizes: Array, series: Array) -> float:
+def _measured_bound(design: Design, sizes: Floats, series: Floats) -> float:
     """The miss of a series that has not plainly converged, if that is within ACCURACY."""
     close = tolerance(design) / 2
     bound = float(abs(series - errors(design, sizes, tolerance=close)).max()) + close

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Goal:
     """Limits on the overall error (one) or on each class's (k), and the chance of keeping them."""
 
-    limits: Array
+    limits: Floats
     assurance: float | None
 
     @classmethod
@@ -31,7 +31,7 @@ class Goal:
             raise ValueError(f"assurance must be a chance from 0.001 to 0.999, got {assurance}")
         return cls(limits.reshape(-1), None if assurance is None else float(assurance))
 
-    def excess(self, errors: Array, priors: tuple[float, ...] | Array) -> Array:
+    def excess(self, errors: Floats, priors: tuple[float, ...] | Floats) -> Floats:
         """Over each limit, for class errors (..., k)."""
         return (errors if len(self.limits) > 1 else (errors @ priors)[..., None]) - self.limits
 

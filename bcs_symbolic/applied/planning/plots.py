@@ -12,7 +12,7 @@ from bcs_symbolic.applied.planning.allocation import first_step, sizes_at
 from bcs_symbolic.applied.planning.design import Design, HasDesign, checked_design
 from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work, working
-from bcs_symbolic.simulate.checks import Array
+from bcs_symbolic.runtime.engine.functions import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -106,13 +106,13 @@ def site_map(
     return figure
 
 
-def _sizes_around(design: Design, count: int) -> Array:
+def _sizes_around(design: Design, count: int) -> Floats:
     own = min(design.sizes)
     least = max(first_step(design.sizes, design.n_variables), own // _REACH)
     return sizes_at(design.sizes, np.union1d(np.geomspace(least, _REACH * own, count).round(), own))
 
 
-def _sketch(design: Design, rule: str, sizes: Array, work: Work) -> Array:
+def _sketch(design: Design, rule: str, sizes: Floats, work: Work) -> Floats:
     """Class errors good enough to draw, for sizes (points, k); NaN where the rule has too few."""
     errors = np.full(sizes.shape, np.nan)
     valid = sizes.sum(axis=1) - design.n_classes >= design.rule_dimension(rule)

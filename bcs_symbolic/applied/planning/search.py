@@ -20,11 +20,11 @@ from bcs_symbolic.applied.planning.design import Design, blocks
 from bcs_symbolic.applied.planning.expected import errors, partial_sum, tolerance
 from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.work import Work
-from bcs_symbolic.runtime.error_rates import designs
+from bcs_symbolic.runtime.designs import BlockDesign
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.convergence import STANDARD_ERRORS
 from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.runner import Runner
 
 _LARGEST_CLASS, _RUNG_RATIO = 10**9, 1.25
@@ -36,7 +36,7 @@ class Point(NamedTuple):
     """The excess over each limit. A rough one has a `doubt`, too small to change the verdict."""
 
     step: int
-    excess: Array
+    excess: Floats
     doubt: float = 0.0
 
 
@@ -62,7 +62,7 @@ class Search:
             yield rung
             step = start + 1 + int(_RUNG_RATIO * (step - start))
 
-    def _scan(self, points: Iterable[Point], fall: Array, depth: int = 1) -> int | None:
+    def _scan(self, points: Iterable[Point], fall: Floats, depth: int = 1) -> int | None:
         """Search after the first point, into which the excess was falling by `fall` a step."""
         for left, right in pairwise(points):
             width = right.step - left.step
@@ -108,9 +108,9 @@ class Search:
         sizes, k, finest = sizes_at(self.shares, step), design.n_classes, tolerance(design)
         if k == 2:
             return
-        sampler = Sampler(designs.Design([*sizes], design.priors, blocks(design)), finest, True)
+        sampler = Sampler(BlockDesign([*sizes], design.priors, blocks(design)), finest, True)
         runner = Runner(sampler.errors, 2 * sampler.width, 1, **self.work, group=GROUP)
-        chunks: list[Array] = []
+        chunks: list[Floats] = []
         for more in runner.stages(_GLANCES):
             first, chunks = not chunks, chunks + more
             # One group has no spread, but that of its mirrored pairs overstates it.
@@ -132,7 +132,7 @@ class Search:
             if k <= 6 and not first and (count > 8 or abs(excess.max()) < 3 * finest * share):
                 return
 
-    def _excess(self, step: int, within: float) -> Array:
+    def _excess(self, step: int, within: float) -> Floats:
         sizes = sizes_at(self.shares, step)
         values = errors(self.design, sizes, self.work["progress"], tolerance=within)
         return self.goal.excess(values, self.design.priors)

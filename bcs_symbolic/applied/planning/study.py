@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import helmert
 
 from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ class Study:
             contrast_signal=contrast if varying else None,
         )
 
-    def _unit_centres(self) -> Array:
+    def _unit_centres(self) -> Floats:
         k = int(self.n_classes)
         if self.ordered:
             return np.arange(float(k))[:, None]

@@ -7,10 +7,10 @@ from bcs_symbolic.notation.two_level import d2
 
 from .setting import claim, matrix_claim
 from .symbols import Delta1, Delta1_hat, Delta2, Delta2_hat, in_blocks
-from .tables import Design
+from .tables import TableDesign
 
 OPMC = Phi(-d2 / 2)
-UNEVEN_DESIGN = Design(d2=2, m=2, u=50, n1=30, n2=10)
+UNEVEN_DESIGN = TableDesign(d2=2, m=2, u=50, n1=30, n2=10)
 
 # One variable at one site is enough to try the statements on the PPMC.
 TRAINING_SET = {"n1": 8, "n2": 8, "delta": 2, "eta": 0, "zeta": -1}

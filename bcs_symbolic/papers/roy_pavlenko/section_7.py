@@ -7,18 +7,18 @@ from bcs_symbolic.notation.two_level import d2
 from bcs_symbolic.papers.claim import Claim
 
 from .setting import claim
-from .tables import TABLES, Design
+from .tables import TABLES, TableDesign
 
 QUOTED = {
-    Design(2, 2, 5, 15, 25): Decimal("0.317"),
-    Design(2, 5, 2, 15, 25): Decimal("0.325"),
-    Design(2, 10, 5, 30, 50): Decimal("0.387"),
-    Design(2, 50, 1, 30, 50): Decimal("0.429"),
+    TableDesign(2, 2, 5, 15, 25): Decimal("0.317"),
+    TableDesign(2, 5, 2, 15, 25): Decimal("0.325"),
+    TableDesign(2, 10, 5, 30, 50): Decimal("0.387"),
+    TableDesign(2, 50, 1, 30, 50): Decimal("0.429"),
 }
-FLATTENED = Design(2, 10, 1, 15, 25)
+FLATTENED = TableDesign(2, 10, 1, 15, 25)
 # The designs that the text sets against the unstructured rule on the same mu variables.
 COMPARED = [design for design in QUOTED if design.u > 1]
-SPLIT = Design(4, 10, 8, 10, 10)
+SPLIT = TableDesign(4, 10, 8, 10, 10)
 SPLIT_LABEL = f"change when all of D^2 moves to one contrast, {SPLIT}"
 # The most variables and sites, at the smaller distance.
 WIDEST = {

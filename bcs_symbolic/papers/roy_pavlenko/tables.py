@@ -9,7 +9,7 @@ from bcs_symbolic.papers.tables import read_table
 from .setting import claim
 
 
-class Design(NamedTuple):
+class TableDesign(NamedTuple):
     d2: int
     m: int
     u: int
@@ -20,12 +20,12 @@ class Design(NamedTuple):
         return f"D^2 = {self.d2}, m = {self.m}, u = {self.u}, sizes {self.n1} and {self.n2}"
 
 
-Table = dict[Design, dict[str, Decimal]]
+Table = dict[TableDesign, dict[str, Decimal]]
 
 
 def _table(rows: list[dict[str, str]], columns: tuple[str, str]) -> Table:
     return {
-        Design(*(int(row.get(name, 1)) for name in Design._fields)): {
+        TableDesign(*(int(row.get(name, 1)) for name in TableDesign._fields)): {
             column.replace("_", " "): Decimal(row[column]) for column in columns
         }
         for row in rows
@@ -57,7 +57,7 @@ _DAMAGE = {
 }
 
 
-def cells(table: dict[Design, dict]) -> dict:
+def cells(table: dict[TableDesign, dict]) -> dict:
     return {f"{name} at {design}": x for design, row in table.items() for name, x in row.items()}
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..designs import ROUNDING, BlockDesign, check_classes, compound_symmetric
 from ..engine.arguments import Argument, count, distance, numbers
 from ..engine.functions import Floats
-from .designs import ROUNDING, Design, check_classes, compound_symmetric
 from .sampler import coordinates, inner_products
 
 _LARGEST_REPAIR = 0.01  # keeps the slack of one far class from covering a fault among near ones
@@ -27,7 +27,7 @@ _ARGUMENTS = {
 class Classes(NamedTuple):
     """A call's arguments, as the engine takes them."""
 
-    read: Callable[..., tuple[Design]]
+    read: Callable[..., tuple[BlockDesign]]
     inputs: list[tuple[Argument, Any]]
     k: int
     at_once: int  # designs whose series fit in memory
@@ -61,9 +61,9 @@ def _read(
     n_variables: Floats,
     n_sites: Floats,
     contrast_means: Floats,
-) -> tuple[Design]:
+) -> tuple[BlockDesign]:
     """The first block's signal is its squared distances, and the second's is its class means."""
-    design = Design(
+    design = BlockDesign(
         [*sizes.T], [*priors.T], compound_symmetric(n_variables, n_sites, d2, contrast_means)
     )
     check_classes(require, design)
@@ -118,7 +118,7 @@ def _others(k: int) -> np.ndarray:
     return np.array([[other for other in range(k) if other != own] for own in range(k)]).T
 
 
-def view_of(design: Design, classes: slice = slice(None)) -> View:
+def view_of(design: BlockDesign, classes: slice = slice(None)) -> View:
     d2, sizes = design.blocks[0].signal, np.transpose(design.sizes)
     count, k = sizes.shape
     rows, own, others = np.arange(count)[:, None], np.arange(k)[classes], _others(k)[:, classes]

@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 from numpy.fft import fft
 
+from ..designs import Block, BlockDesign
 from ..engine.arguments import unmet
 from ..engine.broadcasting import take
 from ..engine.functions import ARRAYS, SCALARS, Floats, Real
 from . import transforms
 from .convergence import TWO_CLASSES, converged
-from .designs import Block, Design
 from .scores import Score, clarity
 from .transforms import COMPLEX, GROUPS, Ray, Transform, log1p, nodes_in_stretch, stretches
 from .two_class import seen_from
@@ -38,7 +38,7 @@ def _lean(log_odds: Real, drift: Real, against: Real) -> Real:
     return side / np.maximum(8 / np.pi, against(side))
 
 
-def one_block(score: Score, tolerance: float, design: Design, population: Floats) -> Floats:
+def one_block(score: Score, tolerance: float, design: BlockDesign, population: Floats) -> Floats:
     """Designs that are one block with an exact law; NaN for the others.
 
     Divided by g, the score's priors' term is a chi-square, so only R is left to average over.
@@ -111,7 +111,9 @@ def _one_block(
     return 0.5 - value, np.column_stack([by_step, abs(by_stretch), by_end])
 
 
-def several_blocks(score: Score, tolerance: float, design: Design, population: Floats) -> Floats:
+def several_blocks(
+    score: Score, tolerance: float, design: BlockDesign, population: Floats
+) -> Floats:
     """One design of any blocks, on a grid in log |h|; NaN if that would be too large."""
     design, population = take((design, population), 0)
     *sizes, log_odds = map(float, seen_from(SCALARS, design, population))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..designs import MAX_CLASSES, MOST_CLASSES, BlockDesign
 from ..engine.arguments import as_floats, checked_order, checked_tolerance, numbers
 from ..engine.broadcasting import take
 from ..engine.evaluation import Method, Progress, evaluate, overflow
@@ -13,7 +14,6 @@ from ..engine.functions import ARRAYS, Floats, Functions, Real
 from ..normal.derivatives import cdf_derivatives
 from . import remainders, two_class, two_class_error
 from .class_designs import View, classes, indices_first, indices_last, view_of
-from .designs import MAX_CLASSES, MOST_CLASSES, Design
 from .sampler import errors_from_distances
 from .scores import Score
 
@@ -40,18 +40,18 @@ def _derivatives(limits: Floats, cov: Floats, order: int) -> list[Floats]:
     ]
 
 
-def _coincident(design: Design) -> np.ndarray:
+def _coincident(design: BlockDesign) -> np.ndarray:
     d2 = design.blocks[0].signal
     return (d2 <= 1e-14 * d2.max(axis=(1, 2), keepdims=True)).sum(axis=(1, 2)) > d2.shape[1]
 
 
-def _bayes_slopes(design: Design, view: View, order: int) -> list[Floats]:
+def _bayes_slopes(design: BlockDesign, view: View, order: int) -> list[Floats]:
     """F and its derivatives at the Bayes rule."""
     sigma = np.where(_coincident(design)[:, None], np.nan, view.sigma)
     return _derivatives(np.einsum("ii...->i...", sigma) / 2 - view.log_odds, sigma, order)
 
 
-def _constants(design: Design, view: View) -> tuple[Floats, ...]:
+def _constants(design: BlockDesign, view: View) -> tuple[Floats, ...]:
     """p, the pooled degrees of freedom n, and the sizes, as the fixed-p formulas take them."""
     return (
         design.blocks[0].n_variables[:, None],
@@ -70,7 +70,7 @@ def _fixed_dimension(solver: Callable, excuse: Callable, arguments: dict[str, An
     return Method(read, solvers=[(solver, at_once)], excuse=excuse), inputs
 
 
-def _excuse(order: int | None, design: Design) -> str:
+def _excuse(order: int | None, design: BlockDesign) -> str:
     if _coincident(design) or order is not None:
         return _COINCIDENT if _coincident(design) else overflow()
     return _VARIANCE if remainders.rates_hold(design, view_of(design))[0] else _MEAN
@@ -79,7 +79,7 @@ def _excuse(order: int | None, design: Design) -> str:
 def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -> Any:
     order = checked_order(order, 1)
 
-    def solve(design: Design) -> tuple:
+    def solve(design: BlockDesign) -> tuple:
         view = view_of(design)
         bayes, *slopes = _bayes_slopes(design, view, 0 if order == 0 else 4)
         terms = [0 * bayes] * 6
@@ -98,7 +98,7 @@ def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -
 def corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any) -> Any:
     order = checked_order(order, 1)
 
-    def solve(design: Design) -> tuple:
+    def solve(design: BlockDesign) -> tuple:
         view = view_of(design)
         _, *slopes = _bayes_slopes(design, view, 4)
         scale = order
@@ -131,7 +131,7 @@ def _guarded(formula: Callable, order: int | None) -> tuple[Callable, Callable]:
 
 
 def expansion(record: Any, formula: Callable, **arguments: Any) -> Any:
-    def solve(design: Design) -> tuple:
+    def solve(design: BlockDesign) -> tuple:
         l = len(design.sizes) - 1
         view = view_of(design, slice(l, None))
         eigenvalues, vectors = np.linalg.eigh(indices_last(view.sigma))
@@ -163,7 +163,7 @@ def _contrast_signal(means: Floats, view: View) -> tuple[Floats, Floats]:
     return sigma, gram
 
 
-def _blocks(design: Design, view: View) -> list[tuple]:
+def _blocks(design: BlockDesign, view: View) -> list[tuple]:
     """For the mean block and the contrasts: m, r, q, the sizes, sigma and the four-index gram."""
     m, r, contrast_means = design.blocks[1]
     m, r, total = m[:, None], r[:, None], (design.pooled_df + len(design.sizes))[:, None]
@@ -177,7 +177,7 @@ def _blocks(design: Design, view: View) -> list[tuple]:
 
 
 def _series(
-    limit: Callable, correction: Callable, order: int | None, tolerance: float, design: Design
+    limit: Callable, correction: Callable, order: int | None, tolerance: float, design: BlockDesign
 ) -> Floats:
     """A partial sum or, without an order, the whole where it has plainly converged."""
     view, l = view_of(design), len(design.sizes) - 1
@@ -194,7 +194,7 @@ def _series(
     return np.where(holds[:, None], (1 - rate - term).clip(0, 1), np.nan)
 
 
-def _two_classes(score: Score, tolerance: float, design: Design) -> Floats:
+def _two_classes(score: Score, tolerance: float, design: BlockDesign) -> Floats:
     """The rarer class goes first, because the other's prior may have been rounded to 1."""
     alone = len(design.pooled_df) == 1  # and so quicker on floats
     sizes, priors, ((m, _, d2), (_, r, means)) = take(design, 0) if alone else design

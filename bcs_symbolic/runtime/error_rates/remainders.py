@@ -8,10 +8,10 @@ a term can vanish by accident, and densities are relative to their peak.
 
 import numpy as np
 
+from ..designs import BlockDesign
 from ..engine.functions import ARRAYS, Floats, Functions, Real
 from .class_designs import View
 from .convergence import ENCLOSURE, ERRORS, MEANS, VARIANCES, converged
-from .designs import Design
 
 MEAN_TOLERANCE, VARIANCE_TOLERANCE = 0.02, 0.25  # absolute, and relative
 
@@ -26,7 +26,9 @@ def _corners(z: Floats, cov: Floats, wobble: Floats) -> Floats:
     return (density * (correlation * joint) ** 2 / (blur * np.sqrt(blur))).sum(axis=0)
 
 
-def errors_hold(tolerance: float, design: Design, view: View, d2: Floats, shares: Floats) -> Real:
+def errors_hold(
+    tolerance: float, design: BlockDesign, view: View, d2: Floats, shares: Floats
+) -> Real:
     """`shares` has each block's part of the scores' limits, and then of their covariance."""
     limits, cov = shares.sum(axis=0)[0] - view.log_odds, shares.sum(axis=0)[1:]
     variance, first = np.einsum("ii...->i...", cov), np.einsum("ii...->i...", shares[0, 1:])
@@ -65,7 +67,7 @@ def two_means_hold(xp: Functions, m: Real, n1: Real, n2: Real, d2: Real, log_odd
     return converged(MEANS, MEAN_TOLERANCE, n - m, d2 / noise + 2 * m, remainder)
 
 
-def rates_hold(design: Design, view: View, rates: Floats | None = None) -> tuple[Real, Real]:
+def rates_hold(design: BlockDesign, view: View, rates: Floats | None = None) -> tuple[Real, Real]:
     """For all the means of a design and, given the raw fields of `rates`, for each variance."""
     m, n = design.blocks[0].n_variables[:, None], design.pooled_df[:, None]
     d2, noise = np.einsum("ii...->i...", view.sigma), view.size_reciprocal + 1 / view.own_size

@@ -9,13 +9,13 @@ import math
 
 import numpy as np
 
+from ..designs import BlockDesign, compound_symmetric
 from ..engine.arguments import unmet
 from ..engine.broadcasting import take
 from ..engine.functions import Floats, Real
 from ..noise import GROUP, LatticeNoise, Noise
 from ..normal.orthant import cholesky, counted_errors, rule_errors, three_class_errors
 from .convergence import RARE_RUNS, STANDARD_ERRORS
-from .designs import Design, compound_symmetric
 from .eigenbasis import Eigenbasis, for_every_run
 
 _SLAB = 32  # bins drawn at once, to bound memory
@@ -134,7 +134,7 @@ class Sampler:
     """
 
     def __init__(
-        self, design: Design, accuracy: float, averaged: bool, pooled_df: float = 0
+        self, design: BlockDesign, accuracy: float, averaged: bool, pooled_df: float = 0
     ) -> None:
         sizes, self.priors = np.array(design.sizes, float), np.array(design.priors, float)
         k, total = len(sizes), sizes.sum()
@@ -189,7 +189,9 @@ class Sampler:
         return rule_errors(means, covariance, noise.rng, points)
 
 
-def expected_errors(design: Design, tolerance: float, pooled_df: float = 0) -> tuple[Floats, float]:
+def expected_errors(
+    design: BlockDesign, tolerance: float, pooled_df: float = 0
+) -> tuple[Floats, float]:
     """Each class's expected error on fixed points, and a bound within `tolerance` on their miss.
 
     The bound is several standard errors between independent groups of points, with an allowance
@@ -225,7 +227,7 @@ def expected_errors(design: Design, tolerance: float, pooled_df: float = 0) -> t
         wanted = min(1.1 * needed, 8 * groups)
 
 
-def errors_from_distances(tolerance: float, design: Design) -> Floats:
+def errors_from_distances(tolerance: float, design: BlockDesign) -> Floats:
     """`expected_errors` for flat designs whose first block's signal is its squared distances.
 
     Classes too far apart ever to be confused are taken apart, or rounding would swamp the rest.
@@ -239,6 +241,8 @@ def errors_from_distances(tolerance: float, design: Design) -> Floats:
         for members in map(np.flatnonzero, np.unique(near[near.sum(axis=1) > 1], axis=0)):
             means = coordinates(inner_products(d2[members][:, members]), m)[:, None, : int(m)]
             blocks = compound_symmetric(m, r + 1, means, contrasts[members] - contrasts[members[0]])
-            part = Design([*np.take(one.sizes, members)], [*np.take(one.priors, members)], blocks)
+            part = BlockDesign(
+                [*np.take(one.sizes, members)], [*np.take(one.priors, members)], blocks
+            )
             result[members] = expected_errors(part, tolerance, one.pooled_df)[0]
     return errors

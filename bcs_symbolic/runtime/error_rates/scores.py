@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import add
 
+from ..designs import Block
 from ..engine.functions import Functions, Real
-from .designs import Block
 
 
 @dataclass(frozen=True, eq=False)

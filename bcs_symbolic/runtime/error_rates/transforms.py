@@ -14,10 +14,10 @@ from numpy.fft import fft, ifft
 from numpy.polynomial import chebyshev, polynomial
 from scipy.special import gammaincinv, loggamma, ndtri
 
+from ..designs import Block
 from ..engine.functions import ARRAYS, SCALARS, Floats, Functions, Real
 from ..noise import lattice_points
 from .convergence import SKEWNESS, STANDARD_ERRORS, TERM_RATIO
-from .designs import Block
 from .scores import Score, cumulant_terms
 
 GROUPS = 16  # of points, whose spread gives the standard error

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..designs import Block, BlockDesign, check_classes, check_spectrum, compound_symmetric
 from ..engine.arguments import Argument, count, distance, numbers, probability
 from ..engine.evaluation import Method, evaluate, overflow
 from ..engine.functions import Functions, Real
-from .designs import Block, Design, check_classes, check_spectrum, compound_symmetric
 from .scores import power_sums
 
 Inputs = list[tuple[Argument, Any]]
@@ -45,8 +45,10 @@ def _eigenvalues(name: str, spectrum: Any) -> Inputs:
     return [*product([distance(name)], columns or [spectrum.sum(axis=-1)])]
 
 
-def _design(require: Callable, n1: Real, n2: Real, prior1: Real, blocks: list[Block]) -> Design:
-    design = Design((n1, n2), (prior1, 1 - prior1), blocks)
+def _design(
+    require: Callable, n1: Real, n2: Real, prior1: Real, blocks: list[Block]
+) -> BlockDesign:
+    design = BlockDesign((n1, n2), (prior1, 1 - prior1), blocks)
     check_classes(require, design)
     return design
 
@@ -62,7 +64,7 @@ def _read_sites(
     n_sites: Real,
     d2_mean: Real,
     *spectrum: Real,
-) -> tuple[Design, Real]:
+) -> tuple[BlockDesign, Real]:
     blocks = compound_symmetric(n_variables, n_sites, (d2_mean,), spectrum)
     design = _design(require, n1, n2, prior1, blocks)
     message = "{name} must be zero where n_sites = 1, which has no contrasts between sites"
@@ -121,7 +123,7 @@ def with_blocks(
 def _block_reader(*ends: int) -> Callable:
     def read(
         require: Callable, n1: Real, n2: Real, prior1: Real, population: Real, *rest: Real
-    ) -> tuple[Design, Real]:
+    ) -> tuple[BlockDesign, Real]:
         parts = [Block(rest[a], rest[a + 1], rest[a + 2 : b]) for a, b in pairwise(ends)]
         design = _design(require, n1, n2, prior1, parts)
         require(sum(part.columns for part in parts) == 0, "some block must have a column")
@@ -136,7 +138,7 @@ def log_odds(xp: Functions, priors: Sequence[Real], population: Real) -> Real:
     return (3 - 2 * population) * xp.log(priors[0] / priors[1])
 
 
-def seen_from(xp: Functions, design: Design, population: Real) -> tuple[Real, Real, Real]:
+def seen_from(xp: Functions, design: BlockDesign, population: Real) -> tuple[Real, Real, Real]:
     """One class's size, the other's, and its log odds. The rule treats the classes alike."""
     (n1, n2), first = design.sizes, population == 1
     return xp.where(first, n1, n2), xp.where(first, n2, n1), log_odds(xp, design.priors, population)
@@ -149,7 +151,7 @@ def moments(record: Any, formula: Callable, needed_df: Sequence[int], **argument
 
 @cache
 def _moments(read: Callable, record: Any, formula: Callable, needed_df: Sequence[int]) -> Method:
-    def oriented(xp: Functions, design: Design, population: Real) -> tuple:
+    def oriented(xp: Functions, design: BlockDesign, population: Real) -> tuple:
         n1, n2, odds = seen_from(xp, design, population)
         # The priors' part is counted with the first block.
         shares = [
@@ -158,7 +160,7 @@ def _moments(read: Callable, record: Any, formula: Callable, needed_df: Sequence
         ]
         return tuple(map(sum, zip(*shares, strict=True)))
 
-    def excuse(design: Design, population: Real) -> str:
+    def excuse(design: BlockDesign, population: Real) -> str:
         (spare,) = design.pooled_df - design.blocks[0].n_variables
         needs = zip(record._fields, needed_df, strict=True)
         absent = [f"{name} needs {df}" for name, df in needs if spare < df]
@@ -193,7 +195,7 @@ def _printed(formula: Callable, *names: str) -> tuple[Method, list[Argument]]:
 
     def read(require: Callable, *values: Real) -> tuple:
         block = Block(values[0] if has_variables else 1.0, 1.0, ())
-        check_classes(require, Design(values[first : first + 2], (0.5, 0.5), (block,)))
+        check_classes(require, BlockDesign(values[first : first + 2], (0.5, 0.5), (block,)))
         return values
 
     return Method(read, formula, excuse=_pole), [_ARGUMENTS[name] for name in names]
@@ -205,7 +207,7 @@ def _pole(*values: Real) -> str:
 
 def read_one_site(
     require: Callable, n1: Real, n2: Real, prior1: Real, population: Real, m: Real, d2: Real
-) -> tuple[Design, Real]:
+) -> tuple[BlockDesign, Real]:
     return _design(require, n1, n2, prior1, [Block(m, 1.0, (d2,))]), population
 
 
@@ -226,7 +228,7 @@ def fixed_dimension_formula(
 
 @cache
 def _fixed_dimension(formula: Callable, excuse: Callable) -> Method:
-    def oriented(xp: Functions, design: Design, population: Real) -> Any:
+    def oriented(xp: Functions, design: BlockDesign, population: Real) -> Any:
         ((p, _, (d2,)),), (own, other, odds) = design.blocks, seen_from(xp, design, population)
         return formula(xp, p, other, own, xp.sqrt(d2), -odds)
 

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from ..designs import Block, BlockDesign
 from ..engine.arguments import checked_order, checked_tolerance, unmet
 from ..engine.broadcasting import take
 from ..engine.evaluation import Method, Progress, evaluate
 from ..engine.functions import Floats, Functions, Real
 from . import inversion
 from .convergence import TERM_RATIO, TWO_CLASSES, converged
-from .designs import Block, Design
 from .scores import Score, clarity, cumulant_terms
 from .two_class import seen_from
 
 
-def _terms(score: Score, order: int, xp: Functions, design: Design, population: Real) -> tuple:
+def _terms(score: Score, order: int, xp: Functions, design: BlockDesign, population: Real) -> tuple:
     """z, and the factor of phi(z) at each order from 1."""
     n1, n2, log_odds = seen_from(xp, design, population)
     total: list[Real] = []
@@ -30,12 +30,16 @@ def _terms(score: Score, order: int, xp: Functions, design: Design, population: 
     return score.terms[order](xp, log_odds, *total)
 
 
-def _partial_sum(score: Score, order: int, xp: Functions, design: Design, population: Real) -> Real:
+def _partial_sum(
+    score: Score, order: int, xp: Functions, design: BlockDesign, population: Real
+) -> Real:
     z, *corrections = _terms(score, order, xp, design, population)
     return xp.ndtr(z) + xp.density(z) * sum(corrections) if order else xp.ndtr(z)
 
 
-def series(score: Score, tolerance: float, xp: Functions, design: Design, population: Real) -> Real:
+def series(
+    score: Score, tolerance: float, xp: Functions, design: BlockDesign, population: Real
+) -> Real:
     """The series of order 3 where it has plainly converged, and NaN elsewhere."""
     z, first, second, third = _terms(score, 3, xp, design, population)
     value = xp.minimum(xp.maximum(xp.ndtr(z) + xp.density(z) * (first + second + third), 0.0), 1.0)
@@ -46,7 +50,7 @@ def series(score: Score, tolerance: float, xp: Functions, design: Design, popula
     return xp.where(holds, value, xp.nan)
 
 
-def _by_sampler(tolerance: float, design: Design, population: Floats) -> Floats:
+def _by_sampler(tolerance: float, design: BlockDesign, population: Floats) -> Floats:
     """The last resort, where offsets of thousands of standard deviations defeat every grid."""
     from .sampler import expected_errors
 
@@ -57,7 +61,7 @@ def _by_sampler(tolerance: float, design: Design, population: Floats) -> Floats:
         for (m, r, _), x in zip(blocks, roots, strict=True)
         if r
     ]
-    return expected_errors(Design(sizes, priors, means), tolerance)[0][[int(population) - 1]]
+    return expected_errors(BlockDesign(sizes, priors, means), tolerance)[0][[int(population) - 1]]
 
 
 @lru_cache

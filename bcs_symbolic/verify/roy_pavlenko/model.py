@@ -10,7 +10,7 @@ from bcs_symbolic.calculus import Normal
 from bcs_symbolic.calculus.exact.moments import cumulant, expectation
 from bcs_symbolic.notation.two_level import d2, log_odds, m, n, r, u
 from bcs_symbolic.papers.roy_pavlenko import section_5, symbols
-from bcs_symbolic.papers.roy_pavlenko.tables import Design
+from bcs_symbolic.papers.roy_pavlenko.tables import TableDesign
 from bcs_symbolic.simulate import Estimate, exact_error
 from bcs_symbolic.theory.two_level import score, structure
 from bcs_symbolic.theory.two_level.moments import bayes_error, block_cumulant
@@ -112,7 +112,7 @@ def design_distances() -> tuple[sp.Expr, sp.Expr]:
 
 
 @cache
-def simulated_error(design: Design, in_contrast: bool = False) -> Estimate:
+def simulated_error(design: TableDesign, in_contrast: bool = False) -> Estimate:
     """Population 1's expected error. Section 7's designs have no signal in the contrasts."""
     return exact_error(
         n_variables=design.m,

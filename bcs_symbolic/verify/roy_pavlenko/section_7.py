@@ -16,7 +16,7 @@ from bcs_symbolic.papers.roy_pavlenko.section_7 import (
     SPLIT_LABEL,
     WIDEST,
 )
-from bcs_symbolic.papers.roy_pavlenko.tables import TABLE_4, TABLES, Design
+from bcs_symbolic.papers.roy_pavlenko.tables import TABLE_4, TABLES, TableDesign
 from bcs_symbolic.simulate import Estimate
 from bcs_symbolic.verify.catalogue import Reference
 from bcs_symbolic.verify.compare import difference
@@ -30,7 +30,7 @@ def _exact(figure: Decimal) -> sp.Rational:
     return sp.Rational(str(figure))
 
 
-def _size(design: Design) -> int:
+def _size(design: TableDesign) -> int:
     return design.n1 + design.n2
 
 
@@ -64,7 +64,7 @@ def _free_of_covariance() -> Reference:
 
 @tests("outperforms")
 def _gain() -> Reference:
-    def gain(x: Design) -> Estimate:
+    def gain(x: TableDesign) -> Estimate:
         return difference(
             model.simulated_error(x), model.simulated_error(x._replace(m=x.m * x.u, u=1))
         )
@@ -82,7 +82,7 @@ def _true_errors() -> Reference:
 
 @tests("work-well")
 def _largest_gaps() -> Reference:
-    def gap(design: Design, figure: Decimal) -> Estimate:
+    def gap(design: TableDesign, figure: Decimal) -> Estimate:
         error = model.simulated_error(design)
         return replace(error, mean=abs(error.mean - float(figure)))
 
@@ -96,7 +96,7 @@ def _largest_gaps() -> Reference:
     return Reference(simulated, granted=granted)
 
 
-def _trend(rises: Callable[[Design, Design], bool]) -> Reference:
+def _trend(rises: Callable[[TableDesign, TableDesign], bool]) -> Reference:
     """Count the pairs of cells that should rise from the first to the second, but fall."""
     counts = {}
     for number, table in TABLES.items():
@@ -118,7 +118,7 @@ tests_each(
 )
 
 
-def _limits(designs: list[Design]) -> Reference:
+def _limits(designs: list[TableDesign]) -> Reference:
     return Reference({str(design): printed_formula("limit", design) for design in designs})
 
 

@@ -9,7 +9,7 @@ import sympy as sp
 from bcs_symbolic.calculus.balls import DIGITS
 from bcs_symbolic.notation.two_level import d2, m, n1, n2, u
 from bcs_symbolic.papers.roy_pavlenko import formulas
-from bcs_symbolic.papers.roy_pavlenko.tables import SHAPES, TABLE_4, TABLES, Design, cells
+from bcs_symbolic.papers.roy_pavlenko.tables import SHAPES, TABLE_4, TABLES, TableDesign, cells
 from bcs_symbolic.verify.catalogue import Reference
 
 from .model import residual_df
@@ -31,7 +31,7 @@ def _evaluator(column: str) -> Callable[..., mpmath.mpf]:
 
 
 @cache
-def printed_formula(column: str, design: Design) -> sp.Float:
+def printed_formula(column: str, design: TableDesign) -> sp.Float:
     with mpmath.workdps(DIGITS):
         return sp.Float(_evaluator(column)(*map(mpmath.mpf, design)), DIGITS)
 
@@ -52,7 +52,7 @@ def _is_singular(size: int, dimension: int) -> bool:
     return bool(df.xreplace({n1: size - n2}) < dimension)
 
 
-def _meant(design: Design) -> Design:
+def _meant(design: TableDesign) -> TableDesign:
     """The row's design or, where no rule exists at its sizes, the table's sizes that fit best."""
     if not _is_singular(design.n1 + design.n2, design.m):
         return design
@@ -66,7 +66,7 @@ def _meant(design: Design) -> Design:
 
 @tests("table-4")
 def _table_4() -> Reference:
-    def row(design: Design) -> dict[str, sp.Float | int]:
+    def row(design: TableDesign) -> dict[str, sp.Float | int]:
         meant = _meant(design)
         values = {name: printed_formula(name, meant) for name in TABLE_4[design]}
         return values | {"n1": meant.n1, "n2": meant.n2}

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import listed
+from bcs_symbolic.runtime.engine.functions import Floats
+
+from .csv_file import listed
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bcs_symbolic.applied.data.columns import Source, Table
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import folded, listed
-from bcs_symbolic.applied.data.dataset import Dataset
-from bcs_symbolic.applied.data.suspects import words
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.simulate import checks
+
+from .columns import Source, Table
+from .csv_file import folded, listed
+from .dataset import Dataset
+from .suspects import words
 
 ORDERS = ("by-site", "by-variable")
 

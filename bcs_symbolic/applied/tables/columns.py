@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bcs_symbolic.applied.data import suspects
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import Sheet, folded, listed, no_such_column, read_sheet
-from bcs_symbolic.applied.data.rule import Codes
+from bcs_symbolic.runtime.engine.functions import Floats
 
+from . import suspects
+from .csv_file import Sheet, folded, listed, no_such_column, read_sheet
+
+Codes = NDArray[np.intp]
 Source: TypeAlias = pd.DataFrame | str | PathLike
 
 _NO_CLASS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", ".", "?", "-99", "-999"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..engine.functions import Real
+from .engine.functions import Real
 
 MAX_CLASSES, MOST_CLASSES = 8, 50  # of a series, and of any design
 ROUNDING = 1e-6  # relative slack for distances and priors that were typed to six digits
@@ -21,7 +21,7 @@ class Block(NamedTuple):
     signal: Any
 
 
-class Design(NamedTuple):
+class BlockDesign(NamedTuple):
     """Normal classes whose covariance splits into independent blocks.
 
     `sizes` and `priors` have an entry for each class. A number is a float, or an array of them
@@ -43,7 +43,7 @@ def compound_symmetric(n_variables: Real, n_sites: Real, mean: Any, contrast: An
     return [Block(n_variables, 1.0, mean), Block(n_variables, n_sites - 1, contrast)]
 
 
-def check_classes(require: Callable, design: Design) -> None:
+def check_classes(require: Callable, design: BlockDesign) -> None:
     """What any design must satisfy, once each number is in its own range."""
     sizes, priors, blocks = design
     k, df, total = len(sizes), design.pooled_df, sum(priors[1:], priors[0])

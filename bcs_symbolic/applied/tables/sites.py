@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from bcs_symbolic.applied.data.columns import Key, Table
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import listed
-from bcs_symbolic.applied.data.rule import Codes
+from bcs_symbolic.applied.tables.columns import Codes
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.simulate import checks
+
+from .columns import Key, Table
+from .csv_file import listed
 
 _DATES = [
     f"{day_and_month} {year}{time}"

@@ -7,8 +7,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import folded
+from bcs_symbolic.runtime.engine.functions import Floats
+
+from .csv_file import folded
 
 # The conventional codes for no value. The short ones are also ordinary measurements.
 _LONG_CODES = [

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bcs_symbolic.applied.data.columns import Key, Source, Table
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import listed
-from bcs_symbolic.applied.data.dataset import Dataset
-from bcs_symbolic.applied.data.rule import Codes
-from bcs_symbolic.applied.data.sites import grid, irregular, refuse_repeats
+from bcs_symbolic.applied.tables.columns import Codes
+from bcs_symbolic.runtime.engine.functions import Floats
+
+from .columns import Key, Source, Table
+from .csv_file import listed
+from .dataset import Dataset
+from .sites import grid, irregular, refuse_repeats
 
 _PACKED = re.compile(r"(.+)([^0-9A-Za-z])\d+")
 
