@@ -93,15 +93,6 @@ class Noise:
             value.flat[rejected] = self._spare.chisquare(np.maximum(dfs, 2), len(rejected))
         return value if df.min() >= 2 else np.where(df >= 2, value, df * normal * normal)
 
-    def bartlett(self, df: float, dimension: int, *shape: int) -> Floats:
-        """Upper triangular R with R'R ~ Wishart(df, I): (min(df, dimension), dimension, ...)."""
-        rank = int(min(df, dimension))
-        factor = np.zeros((rank, dimension, *shape, self.runs))
-        for row in range(rank):
-            factor[row, row:] = self.normal(dimension - row, *shape)
-            factor[row, row] = np.sqrt(self.chi_square(df - row, factor[row, row]))
-        return factor
-
 
 class LatticeNoise(Noise):
     """Paired noise whose first normals, which matter most, lie on a lattice in each group.

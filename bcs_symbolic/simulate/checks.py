@@ -1,4 +1,4 @@
-"""Argument checks that the simulators share."""
+"""What makes a population valid, for the simulators and the planner."""
 
 import math
 from typing import Any
@@ -9,36 +9,12 @@ from numpy.typing import ArrayLike
 from bcs_symbolic.runtime import designs
 from bcs_symbolic.runtime.designs import MOST_CLASSES
 from bcs_symbolic.runtime.engine import arguments
+from bcs_symbolic.runtime.engine.arguments import finite_array, whole_number
 from bcs_symbolic.runtime.engine.broadcasting import checked
 from bcs_symbolic.runtime.engine.functions import Floats
 
 _SIZES = arguments.count("sizes", axes=1)
 _PRIORS = arguments.Argument("priors", "positive", math.ulp(0), axes=1)
-
-
-def real(name: str, value: ArrayLike, ndim: int, least: float = -np.inf) -> Floats:
-    """A finite float array with `ndim` axes and no entry below `least`."""
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        raise ValueError(f"{name} must be a rectangular array of numbers") from None
-    if array.dtype.kind not in "iuf" or np.ma.is_masked(value) or not np.isfinite(array).all():
-        raise ValueError(f"{name} must be real and finite, got {value!r}")
-    if array.ndim != ndim:
-        wanted = f"an array with ndim {ndim}" if ndim else "a single number"
-        raise ValueError(f"{name} must be {wanted}, got shape {array.shape}")
-    if (array < least).any():
-        raise ValueError(f"{name} must be at least {least:g}, got {array.min():g}")
-    return array.astype(np.float64)
-
-
-def whole(name: str, value: ArrayLike, least: int = 1, most: float = np.inf) -> int:
-    number = real(name, value, 0, least)
-    if number > most:
-        raise ValueError(f"{name} must be at most {most:,.0f}, got {number:,.10g}")
-    if number % 1:
-        raise ValueError(f"{name} must be a whole number, got {number:g}")
-    return int(np.asarray(value))
 
 
 def classes(
@@ -47,17 +23,18 @@ def classes(
     """Sizes and priors of `count` classes that can estimate a covariance of this dimension."""
     if count < 2:
         raise ValueError(f"there must be at least two classes, got {count}")
-    whole("the number of classes", count, most=MOST_CLASSES)
-    sizes = real("sizes", sizes, 1)
-    priors = np.full(count, 1 / count) if priors is None else real("priors", priors, 1)
+    whole_number("the number of classes", count, most=MOST_CLASSES)
+    sizes = finite_array("sizes", sizes, 1)
+    priors = np.full(count, 1 / count) if priors is None else finite_array("priors", priors, 1)
     for argument, values in (_SIZES, sizes), (_PRIORS, priors):
         if len(values) != count:
             raise ValueError(f"{argument.name} must have one entry for each of the {count} classes")
         checked(argument, values, ())
 
     def require(bad: bool, message: str, **values: Any) -> None:
-        advice = f". {dimension} variables need {dimension + count} subjects" * ("m" in values)
-        arguments.require(bad, message + advice, **values)
+        if "m" in values:  # the refusal is about the number of variables
+            message += f". {dimension} variables need {dimension + count} subjects"
+        arguments.require(bad, message, **values)
 
     block = designs.Block(dimension, 1, ())
     designs.check_classes(require, designs.BlockDesign(sizes.tolist(), priors.tolist(), [block]))
@@ -67,14 +44,14 @@ def classes(
 
 def contrast_spectrum(value: ArrayLike, m: int, u: int) -> Floats:
     """The positive eigenvalues of a contrast signal that m variables at u sites can carry."""
-    spectrum = real("contrast_spectrum", value, 1, 0)
+    spectrum = finite_array("contrast_spectrum", value, 1, least=0)
     block = designs.Block(m, u - 1, spectrum)
     designs.check_spectrum(arguments.require, block, "contrast_spectrum", "n_sites - 1")
     return spectrum[spectrum > 0]
 
 
 def class_means(value: ArrayLike) -> Floats:
-    means = real("means", value, 3)
+    means = finite_array("means", value, 3)
     if not means.size:
         raise ValueError(f"means needs a class, a site and a variable, got shape {means.shape}")
     return means
@@ -84,7 +61,7 @@ def block_covariances(
     sigma0: ArrayLike, sigma1: ArrayLike, m: int, u: int
 ) -> tuple[Floats, Floats]:
     """The covariances of the mean block and of a contrast; one site repeats the first."""
-    same, other = real("sigma0", sigma0, 2), real("sigma1", sigma1, 2)
+    same, other = finite_array("sigma0", sigma0, 2), finite_array("sigma1", sigma1, 2)
     named = {"sigma0": same, "sigma1": other}
     for name, matrix in named.items():
         if matrix.shape != (m, m):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bcs_symbolic.runtime.engine.arguments import finite_array, whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.noise import Noise
 from bcs_symbolic.runtime.normal.orthant import rule_errors
@@ -219,12 +220,12 @@ def estimator_study(
     arrays, which are added to the apparent and the plug-in error. A result that is NaN or
     outside [0, 1] is replaced by the uncorrected error, and counted.
     """
-    means = checks.real("means", means, 2)
+    means = finite_array("means", means, 2)
     k, p = means.shape
-    sizes, priors = checks.classes(k, sizes, priors, checks.whole("the number of variables", p))
+    sizes, priors = checks.classes(k, sizes, priors, whole_number("the number of variables", p))
     if leave_one_out and (sizes.min() < 2 or sizes.sum() - k <= p):
         raise ValueError(f"leave_one_out needs classes of two or more, and {p + k + 1} subjects")
-    bootstraps = checks.whole("bootstraps", bootstraps, 0)
+    bootstraps = whole_number("bootstraps", bootstraps, 0)
     centred = means - means.mean(axis=0)
     study = _Study(centred, sizes, priors, bootstraps, bool(leave_one_out), corrections)
     width = sizes.sum() * (p + k) + _POINTS * k * k

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bcs_symbolic.runtime.designs import BlockDesign, compound_symmetric
+from bcs_symbolic.runtime.engine.arguments import whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP, Noise
@@ -39,7 +40,7 @@ def _design(
     sizes: ArrayLike,
     priors: ArrayLike | None,
 ) -> BlockDesign:
-    m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+    m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
     mean, contrast = checked_signals(mean_signal, contrast_signal, m, u)
     sizes, priors = checks.classes(len(mean), sizes, priors, m)
     return BlockDesign([*sizes], [*priors], compound_symmetric(m, u, mean[:, None], contrast))

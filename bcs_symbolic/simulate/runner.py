@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from bcs_symbolic.runtime.engine.arguments import finite_number, whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.noise import Noise
-from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.estimate import Moments
 
 Progress = Callable[[int, int], object]
@@ -41,12 +41,12 @@ class Runner:
 
     @property
     def _chunk(self) -> int:
-        checks.whole("the count of values in one simulated sample", ceil(self.width), most=1e8)
+        whole_number("the count of values in one simulated sample", ceil(self.width), most=1e8)
         return self.group * max(1, int(min(_CHUNK_FLOATS / self.width, _CHUNK_RUNS)) // self.group)
 
     def values(self, runs: int, shape: tuple[int, ...]) -> Floats:
         """The values of every run, (*shape, runs), with no pairing between runs."""
-        runs, each = checks.whole("runs", runs, most=1e7), prod(shape)
+        runs, each = whole_number("runs", runs, most=1e7), prod(shape)
         if each * runs > _MOST_KEPT:
             raise ValueError(
                 f"runs must be at most {_MOST_KEPT // each:,} for this design, got {runs:,}: the "
@@ -70,7 +70,7 @@ class Runner:
 
     def pilot(self, runs: int) -> Floats:
         """The values of a few runs, one chunk at most, that no other method draws."""
-        seed = np.random.SeedSequence(checks.whole("seed", self.seed, 0))
+        seed = np.random.SeedSequence(whole_number("seed", self.seed, 0))
         return _values(self.kernel, False, seed, min(runs, self._chunk))
 
     def summarised(self, runs: int, summarise: Callable[[Floats], T]) -> Iterator[T]:
@@ -83,11 +83,11 @@ class Runner:
         """Run until no standard error exceeds `tolerance`, or until `runs` are done."""
         if tolerance is None and runs is not None:
             return self.moments(runs)
-        target = default if tolerance is None else float(checks.real("tolerance", tolerance, 0))
+        target = default if tolerance is None else finite_number("tolerance", tolerance)
         if target <= 0 or (target < 1e-7 and runs is None):
             raise ValueError("tolerance must be positive, and 1e-7 or more without `runs`")
         cap = sys.maxsize if runs is None else self._planned(runs)
-        first = max(_LEAST_GROUPS * self.group, checks.whole("least_runs", least_runs, 0))
+        first = max(_LEAST_GROUPS * self.group, whole_number("least_runs", least_runs, 0))
         total = self.moments(min(cap, _round_up(first, self._chunk)))
         while total.runs < cap and (excess := total.estimate().standard_error.max() / target) > 1:
             # A margin saves a further stage; a limit keeps one wild pilot from planning too much.
@@ -97,14 +97,14 @@ class Runner:
         return total
 
     def _planned(self, runs: int) -> int:
-        runs = _round_up(checks.whole("runs", runs, 2, 1e10), self.group)
+        runs = _round_up(whole_number("runs", runs, 2, 1e10), self.group)
         return runs if self.group == 1 else max(runs, _LEAST_GROUPS * self.group)
 
     def _summaries(self, start: int, stop: int) -> Iterator[Moments]:
         return self._map(partial(_summary, self.kernel, self.group), start, stop)
 
     def _map(self, task: Callable[..., T], start: int, stop: int) -> Iterator[T]:
-        seed, size = checks.whole("seed", self.seed, 0), self._chunk
+        seed, size = whole_number("seed", self.seed, 0), self._chunk
         starts = range(start, stop, size)
         keys = (divmod(first, size) if first % size else (first // size,) for first in starts)
         jobs = (
@@ -121,8 +121,8 @@ class Runner:
 def accuracy(runs: int | None, tolerance: float | None, default: float) -> float:
     """About the standard error that `Runner.converge` will reach."""
     if tolerance is not None:
-        return float(checks.real("tolerance", tolerance, 0))
-    return default if runs is None else min(default, 0.1 / checks.whole("runs", runs) ** 0.5)
+        return finite_number("tolerance", tolerance)
+    return default if runs is None else min(default, 0.1 / whole_number("runs", runs) ** 0.5)
 
 
 def _round_up(count: float, step: int) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from bcs_symbolic.runtime.engine.arguments import checked_probability, finite_number, whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.eigenbasis import Eigenbasis, for_every_run
 from bcs_symbolic.runtime.noise import GROUP, Noise
@@ -108,17 +109,15 @@ def exact_error(
     the eigenvalues of the contrast block's signal. Sampling stops at a standard error of
     `tolerance` or after `runs` training sets, whichever comes first; with neither, at 1e-4.
     """
-    m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
-    if not 0 < checks.real("prior1", prior1, 0) < 1:
-        raise ValueError(f"prior1 must lie strictly between 0 and 1, got {prior1}")
-    if checks.whole("population", population) > 2:
-        raise ValueError(f"population must be 1 or 2, got {population}")
-    counts = [checks.whole("n1", n1), checks.whole("n2", n2)]
+    m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
+    prior1 = checked_probability("prior1", prior1)
+    population = whole_number("population", population, most=2)
+    counts = [whole_number("n1", n1), whole_number("n2", n2)]
     sizes, priors = checks.classes(2, counts, [prior1, 1 - prior1], m)
     spectrum = checks.contrast_spectrum(contrast_spectrum, m, u)
-    d2 = float(checks.real("d2_mean", d2_mean, 0, 0))
+    d2 = finite_number("d2_mean", d2_mean, least=0)
     design = TwoClasses(m, u, sizes, priors, d2, spectrum, accuracy(runs, tolerance, 1e-4))
-    kernel = partial(_population_error, design, int(population))
+    kernel = partial(_population_error, design, population)
     runner = Runner(kernel, design.width, seed, n_jobs, progress, GROUP)
     return runner.converge(runs, tolerance, default=1e-4).estimate()[0]
 

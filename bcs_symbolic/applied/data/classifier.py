@@ -1,7 +1,7 @@
 """The BCS rule as a scikit-learn classifier."""
 
+from contextlib import suppress
 from copy import copy
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bcs_symbolic.applied.data.covariance import Floats, SingularError
 from bcs_symbolic.applied.data.rule import Sample, changing, split
+from bcs_symbolic.runtime.engine.arguments import finite_array, finite_number
 
 MAX_VARIABLES = 5000
 _ARRAY = {"allow_nd": True, "dtype": np.float64, "ensure_all_finite": False}
@@ -203,13 +204,13 @@ def _priors(priors: Any, classes: NDArray) -> Floats | None:
             raise ValueError(
                 f"priors are labelled {list(by_label)}, but the classes are {classes.tolist()}"
             )
-    given = np.asarray(priors)
-    numeric = given.shape == (k,) and given.dtype.kind in "iuf"
-    if not (numeric and (given > 0).all() and abs(given.sum() - 1) < 1e-5):
-        raise ValueError(
-            f'priors must be None, "equal" or {k} positive numbers that sum to 1, got {priors!r}'
-        )
-    return given.astype(float) / given.sum(dtype=float)
+    with suppress(ValueError):
+        given = finite_array("priors", priors, 1)
+        if len(given) == k and (given > 0).all() and abs(given.sum() - 1) < 1e-5:
+            return given / given.sum()
+    raise ValueError(
+        f'priors must be None, "equal" or {k} positive numbers that sum to 1, got {priors!r}'
+    )
 
 
 def _weight(shrinkage: Any) -> float | None:
@@ -217,8 +218,6 @@ def _weight(shrinkage: Any) -> float | None:
         return 0.0
     if isinstance(shrinkage, str) and shrinkage in ("auto", "ledoit-wolf"):
         return None
-    if isinstance(shrinkage, Real) and not isinstance(shrinkage, bool):
-        weight = float(shrinkage)
-        if 0 <= weight <= 1:
-            return weight
+    with suppress(ValueError):
+        return finite_number("shrinkage", shrinkage, least=0, most=1)
     raise ValueError(f'shrinkage must be None, "auto" or a number from 0 to 1, got {shrinkage!r}')

@@ -26,8 +26,8 @@ from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import Signal, positive_power
 from bcs_symbolic.applied.planning.costs import MOST_SITES
 from bcs_symbolic.applied.planning.design import Design, estimated
+from bcs_symbolic.runtime.engine.arguments import whole_number
 from bcs_symbolic.runtime.error_rates.sampler import coordinates
-from bcs_symbolic.simulate import checks
 
 _LARGEST = 1e6  # of a noncentrality; the noise in the means is negligible long before
 _OLD_SCIPY = NumpyVersion(scipy.__version__) < "1.15.0"
@@ -87,7 +87,7 @@ class PilotEvidence:
                 "a pilot with one site, or with its replicates averaged, cannot tell what another "
                 "number of sites would give; that takes two sites or more"
             )
-        moved = replace(self, planned=checks.whole("the number of sites", n_sites, most=MOST_SITES))
+        moved = replace(self, planned=whole_number("the number of sites", n_sites, most=MOST_SITES))
         return estimated(moved.plausible(None, True), moved)
 
     def plausible(self, level: float | None, averaged: bool) -> Design:

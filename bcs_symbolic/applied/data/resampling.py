@@ -1,13 +1,13 @@
 """Error estimates that assume no model: apparent, leave-one-subject-out and bootstrap."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv, ndtr, ndtri
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 
 from bcs_symbolic.applied.data.covariance import Floats, SingularError, batches
 from bcs_symbolic.applied.data.rule import Block, Codes, Rule, Sample
@@ -111,9 +111,17 @@ def pipeline_scores(pipeline: Pipeline, X: ArrayLike, y: NDArray, codes: Codes) 
     for fold in range(folds.max() + 1):
         kept, out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         with suppress(SingularError):
-            fitted = clone(pipeline).fit(_safe_indexing(X, kept), y[kept])
-            scores[out] = fitted.predict_log_proba(_safe_indexing(X, out))
+            fitted = clone(pipeline).fit(_subjects(X, kept), y[kept])
+            scores[out] = fitted.predict_log_proba(_subjects(X, out))
     return scores
+
+
+def _subjects(X: Any, rows: Codes) -> Any:
+    """Some rows, in the same kind of container: a step may select columns by name."""
+    if not hasattr(X, "shape"):
+        return [X[row] for row in rows]
+    is_frame = hasattr(X, "take") and not isinstance(X, np.ndarray)
+    return X.take(rows) if is_frame else X[rows]
 
 
 def _by_updating(block: Block, means: Floats, part: Floats, codes: Codes, rule: Rule) -> Floats:

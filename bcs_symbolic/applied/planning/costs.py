@@ -13,7 +13,7 @@ from bcs_symbolic.applied.planning.design import Design, HasDesign, checked_desi
 from bcs_symbolic.applied.planning.goal import Goal
 from bcs_symbolic.applied.planning.sizing import UnreachableTargetError, smallest_design
 from bcs_symbolic.applied.planning.work import working
-from bcs_symbolic.simulate import checks
+from bcs_symbolic.runtime.engine.arguments import finite_array, finite_number, whole_number
 
 MOST_SITES = 500  # each number of sites costs a search for the sample size
 _FINEST = 10**6  # parts of the smallest class, in an allocation
@@ -55,7 +55,7 @@ def cheapest_mix(
     subject costs `subject_cost`, plus `site_cost` for each site. `allocation` is the ratio of the
     class sizes: the pilot's by default, or else equal.
     """
-    sites = range(1, checks.whole("max_sites", max_sites, most=MOST_SITES) + 1)
+    sites = range(1, whole_number("max_sites", max_sites, most=MOST_SITES) + 1)
     if pilot is not None and all(x is None for x in (means, sigma0, sigma1, priors)):
         design = checked_design(pilot)
         if allocation is not None:
@@ -66,7 +66,7 @@ def cheapest_mix(
     elif pilot is not None or means is None or sigma0 is None or sigma1 is None:
         raise ValueError("give a pilot, which has its own priors, or else means, sigma0 and sigma1")
     else:
-        centres = checks.real("means", means, 2)
+        centres = finite_array("means", means, 2)
         k, m = centres.shape
         designs = [
             Design.from_population(
@@ -84,7 +84,7 @@ def cheapest_mix(
 
 def valid_sizes(allocation: ArrayLike | None, k: int, m: int) -> list[int]:
     """Sizes in this ratio that are enough for m variables."""
-    shares = np.ones(k) if allocation is None else checks.real("allocation", allocation, 1)
+    shares = np.ones(k) if allocation is None else finite_array("allocation", allocation, 1)
     if len(shares) != k:
         raise ValueError(f"allocation must have one entry for each of the {k} classes")
     if shares.min() <= 0:
@@ -103,8 +103,8 @@ def cheapest(
     n_jobs: int | None,
 ) -> Mix:
     """The best of `designs`, each resized to meet the goal. A tie goes to the earlier one."""
-    per_subject = float(checks.real("subject_cost", subject_cost, 0, 0))
-    per_site = float(checks.real("site_cost", site_cost, 0, 0))
+    per_subject = finite_number("subject_cost", subject_cost, least=0)
+    per_site = finite_number("site_cost", site_cost, least=0)
     if per_subject + per_site == 0:
         raise ValueError("subject_cost and site_cost must not both be zero")
     options, refusal = [], ""

@@ -11,6 +11,7 @@ from scipy.linalg import solve_triangular
 
 from bcs_symbolic.applied.planning.bayes import bayes_errors
 from bcs_symbolic.runtime.designs import Block, compound_symmetric
+from bcs_symbolic.runtime.engine.arguments import checked_probability, finite_number, whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import compressed
 from bcs_symbolic.simulate import checks
@@ -66,7 +67,7 @@ class Design:
         contrast_signal: ArrayLike | None = None,
         priors: ArrayLike | None = None,
     ) -> None:
-        m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+        m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
         mean, contrast = checked_signals(mean_signal, contrast_signal, m, u)
         sizes, priors = checks.classes(len(mean), sizes, priors, m)
         vars(self).update(
@@ -95,11 +96,11 @@ class Design:
         `d2_mean` is the part between the site averages. The rest lies in differences between
         sites: `d2_contrast` along one direction, or the eigenvalues `contrast_spectrum`.
         """
-        m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+        m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
         if d2_contrast is not None:
             if contrast_spectrum is not None:
                 raise ValueError("give d2_contrast or contrast_spectrum, not both")
-            if checks.real("d2_contrast", d2_contrast, 0, 0) > 0 and u == 1:
+            if finite_number("d2_contrast", d2_contrast, least=0) > 0 and u == 1:
                 raise ValueError("d2_contrast must be zero at n_sites = 1, which has no contrasts")
             contrast_spectrum = [d2_contrast]
         given = () if contrast_spectrum is None else contrast_spectrum
@@ -109,7 +110,7 @@ class Design:
             n_sites=u,
             sizes=sizes,
             priors=priors,
-            mean_signal=np.sqrt(checks.real("d2_mean", d2_mean, 0, 0)) * np.array([[0], [1]]),
+            mean_signal=np.sqrt(finite_number("d2_mean", d2_mean, least=0)) * np.array([[0], [1]]),
             contrast_signal=np.array([0 * contrast, contrast]),
         )
 
@@ -178,18 +179,17 @@ class Design:
 
         So 0.1 and 0.9 span a pilot's 80% range. Known distances stay as they are.
         """
-        if not 0 < checks.real("level", level, 0) < 1:
-            raise ValueError(f"level must be a chance between 0 and 1, got {level}")
+        level = checked_probability("level", level)
         if self._evidence is None:
             return self
-        bound = self._evidence.plausible(float(level), self._rule == "constant")
+        bound = self._evidence.plausible(level, self._rule == "constant")
         return bound.under(self._rule, self.sizes)
 
     def with_sites(self, n_sites: int) -> "Design":
         """A pilot's design at any number of sites. New sites share its classes' average shift."""
         if self._evidence is None:
             raise ValueError("only a pilot's design can change its sites; others come from a Study")
-        moved = self._evidence.at_sites(checks.whole("n_sites", n_sites))
+        moved = self._evidence.at_sites(whole_number("n_sites", n_sites))
         return moved.under(self._rule, self.sizes)
 
     def rule_dimension(self, rule: str) -> int:

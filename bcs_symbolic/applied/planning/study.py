@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.linalg import helmert
 
 from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.runtime.designs import MOST_CLASSES
+from bcs_symbolic.runtime.engine.arguments import finite_number, whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
-from bcs_symbolic.simulate import checks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,7 @@ class Study:
 
     def __post_init__(self) -> None:
         # Here, because callers build lists of this length before they ask for a design.
-        checks.whole("the number of classes", self.n_classes, 2, checks.MOST_CLASSES)
+        whole_number("the number of classes", self.n_classes, 2, MOST_CLASSES)
 
     @property
     def least_sites(self) -> int:
@@ -40,19 +41,17 @@ class Study:
         return self.correlation < 1 and 1 + (n_sites - 1) * self.correlation > 1e-12
 
     def design(self, *, n_sites: int, sizes: ArrayLike) -> Design:
-        u = checks.whole("the number of sites", n_sites)
-        rho = float(checks.real("the correlation", self.correlation, 0, -1))
-        varying = float(checks.real("the varying share", self.varying, 0, 0))
+        u = whole_number("the number of sites", n_sites)
+        rho = finite_number("the correlation", self.correlation, least=-1)
+        varying = finite_number("the varying share", self.varying, least=0, most=1)
         if not self.allows(u):
             raise ValueError(
                 f"the correlation must be above {-1 / max(u - 1, 1):.3g} and below 1 when the "
                 f"number of sites is {u}, got {rho:g}"
             )
-        if varying > 1:
-            raise ValueError(f"the varying share must be at most 1, got {varying:g}")
         if u < self.least_sites:
             raise ValueError("an effect that varies between sites needs two sites or more")
-        centres = checks.real("the effect size", self.effect_size, 0, 0) * self._unit_centres()
+        centres = finite_number("the effect size", self.effect_size, least=0) * self._unit_centres()
         contrast = np.sqrt(u * varying / (1 - rho)) * centres[:, None]
         return Design(
             n_variables=self.n_variables,

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypedDict
 
-from bcs_symbolic.simulate import checks
+from bcs_symbolic.runtime.engine.arguments import whole_number
 from bcs_symbolic.simulate.runner import Progress
 
 _PATIENCE = 1.0  # seconds before the bar appears
@@ -21,7 +21,7 @@ class Work(TypedDict):
 @contextmanager
 def working(n_jobs: int | None) -> Iterator[Work]:
     """The samplers' options. The bar is on stderr, if that is a terminal."""
-    if n_jobs is not None and checks.whole("n_jobs", n_jobs, -sys.maxsize) == 0:
+    if n_jobs is not None and (n_jobs := whole_number("n_jobs", n_jobs, -sys.maxsize)) == 0:
         raise ValueError("n_jobs must be a number of workers, or -1 for every core; got 0")
 
     @cache

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from bcs_symbolic.applied.tables.columns import Codes
+from bcs_symbolic.runtime.engine.arguments import whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
-from bcs_symbolic.simulate import checks
 
 from .columns import Key, Table
 from .csv_file import listed
@@ -48,7 +48,7 @@ def grid(table: Table, ids: Key, sites: Key, first: int | None) -> tuple[Codes, 
         in_time = np.argsort(readings[0], kind="stable")
         places, names = np.argsort(in_time)[sites.codes], tuple(sites.names[in_time])
     else:
-        places, count = _visit_numbers(ids, sites, readings), checks.whole("`first`", first)
+        places, count = _visit_numbers(ids, sites, readings), whole_number("`first`", first)
         if count > places.max() + 1:
             raise ValueError(
                 f"`first` is {count}, but no subject has over {places.max() + 1} sites"

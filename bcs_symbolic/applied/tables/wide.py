@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from bcs_symbolic.runtime.engine.arguments import whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
-from bcs_symbolic.simulate import checks
 
 from .columns import Source, Table
 from .csv_file import folded, listed
@@ -48,7 +48,7 @@ def from_wide(
 
     The other arguments are those of `from_long`.
     """
-    u = checks.whole("n_sites", n_sites)
+    u = whole_number("n_sites", n_sites)
     table = Table(source, [label, subject], variables, ignore, encoding, decimal, missing, literal)
     labels = None if label is None else table.labels(label)
     if label is not None and labels is not None and labels.names[0] == "" and not drop_incomplete:

@@ -13,8 +13,9 @@ from sympy.logic.boolalg import Boolean
 
 from bcs_symbolic.calculus.inputs import as_expression
 from bcs_symbolic.calculus.laws import RandomMatrix
+from bcs_symbolic.runtime.engine.arguments import whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
-from bcs_symbolic.simulate import Estimate, checks
+from bcs_symbolic.simulate import Estimate
 from bcs_symbolic.simulate.runner import Progress, Runner
 
 from .program import Program
@@ -53,7 +54,7 @@ def monte_carlo(
     """
     if statistic not in ("mean", "variance"):
         raise ValueError(f"statistic must be 'mean' or 'variance', got {statistic!r}")
-    runs, x = checks.whole("runs", runs, 2, 1e10), _expression(x)
+    runs, x = whole_number("runs", runs, 2, 1e10), _expression(x)
     given = matched(x, {} if values is None else values)
     try:
         with np.errstate(all="ignore"):

@@ -7,6 +7,7 @@ runs. Large ones are stored one after another, for BLAS. Any order gives the sam
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from bcs_symbolic.runtime import wishart
 from bcs_symbolic.runtime.engine.functions import Floats
 
 # From this order on, a call of BLAS for each run costs less than a NumPy call for each row.
@@ -35,29 +36,12 @@ def normal(rng: np.random.Generator, runs: int, rows: int, columns: int) -> Floa
 
 def bartlett(rng: np.random.Generator, runs: int, size: int, rank: int, df: float) -> Floats:
     """Lower triangular L, (size, rank), such that LL' is Wishart with the identity for scale."""
-    if size >= LARGE:
-        factor = np.zeros((runs, size, rank))
-        below = np.tri(size, rank, -1, dtype=bool)
-        for one, draws in zip(factor, rng.standard_normal((runs, below.sum())), strict=True):
-            one[below] = draws
-    else:
-        factor = np.zeros((size, rank, runs))
-        for row in range(1, size):
-            rng.standard_normal(out=factor[row, :row])
-        factor = factor.transpose(2, 0, 1)
-    steps = np.arange(rank)
-    factor[:, steps, steps] = np.sqrt(rng.chisquare(df - steps[:, None], (rank, runs))).T
-    return factor
+    return wishart.bartlett(rng, runs, size, rank, df, runs_adjacent=size < LARGE)
 
 
 def bidiagonal(rng: np.random.Generator, runs: int, size: int, _: int, df: float) -> Floats:
     """Lower bidiagonal B such that BB' is a standard Wishart matrix, in axes that depend on it."""
-    factor = np.empty((runs, size, size)) if size >= LARGE else _empty(runs, size, size)
-    factor[:], steps = 0, np.arange(size)
-    for shift, degrees in enumerate([df - steps, size - steps[1:]]):
-        lengths = np.sqrt(rng.chisquare(np.asarray(degrees, float), (runs, len(degrees))))
-        factor[:, steps[shift:], steps[: size - shift]] = lengths
-    return factor
+    return wishart.bidiagonal(rng, runs, size, df, runs_adjacent=size < LARGE)
 
 
 def transpose(a: Floats) -> Floats:

@@ -7,8 +7,8 @@ import numpy as np
 import sympy as sp
 
 from bcs_symbolic.calculus.laws import RandomMatrix
+from bcs_symbolic.runtime.engine.arguments import finite_array, finite_number
 from bcs_symbolic.runtime.engine.functions import Floats
-from bcs_symbolic.simulate import checks
 
 _EPSILON = np.finfo(float).eps
 
@@ -54,11 +54,11 @@ def _floats(name: str, value: Any) -> Floats:
         array = array.astype(float) if array.dtype == object else array
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be a number or an array of numbers, got {value}") from None
-    return checks.real(name, value if np.ma.is_masked(value) else array, array.ndim)
+    return finite_array(name, value if np.ma.is_masked(value) else array, array.ndim)
 
 
 def number(symbol: sp.Symbol, value: Any) -> float:
-    result = float(checks.real(symbol.name, _floats(symbol.name, value), 0))
+    result = finite_number(symbol.name, _floats(symbol.name, value))
     exact = sp.Rational(result)
     for fact, holds in sorted(symbol.assumptions0.items(), key=lambda x: (not x[1], len(x[0]))):
         if "rational" not in fact and getattr(exact, f"is_{fact}", None) is (not holds):
@@ -87,7 +87,7 @@ def _check_symmetric(name: str, array: Floats) -> None:
 
 def root(name: str, covariance: Floats, definite: bool) -> Floats:
     """C with CC' = covariance, and as many columns as its rank (one at least)."""
-    _check_symmetric(name, checks.real(name, covariance, 2))
+    _check_symmetric(name, finite_array(name, covariance, 2))
     spread = np.sqrt(np.abs(covariance.diagonal()))
     units = np.where(spread > 0, spread, 1)
     roots, vectors = np.linalg.eigh(covariance / np.outer(units, units))

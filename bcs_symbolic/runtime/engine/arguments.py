@@ -3,6 +3,8 @@
 import math
 import sys
 from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,20 +42,44 @@ def require(bad: Any, message: str, **values: Any) -> None:
         raise ValueError(message.format(**values))
 
 
-def numbers(name: str, value: Any) -> np.ndarray:
-    """The value as an integer or floating array, uncopied and with any mask."""
-    try:
-        array = value if isinstance(value, np.ma.MaskedArray) else np.asarray(value)
-    except ValueError:
-        raise ValueError(f"{name} must be a rectangular array of numbers") from None
-    if array.dtype.kind not in "iuf":
-        got = repr(value) if array.ndim == 0 else f"an array of dtype {array.dtype}"
-        raise NotNumericError(f"{name} must be real numbers, got {got}")
-    return array
-
-
 class NotNumericError(TypeError, ValueError):
     """An argument is boolean, complex, text or some other object."""
+
+
+def numbers(name: str, value: Any) -> np.ndarray:
+    """The value as an integer or floating array with any mask, uncopied if it is one already.
+
+    Exact numbers, such as fractions, long integers and SymPy's, are rounded to floats.
+    """
+    try:
+        array = value if isinstance(value, np.ma.MaskedArray) else np.asarray(value)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a rectangular array of numbers") from None
+    if array.dtype.kind in "iuf":
+        return array
+    if array.dtype.kind != "O":
+        got = repr(value) if array.ndim == 0 else f"an array of dtype {array.dtype}"
+        raise NotNumericError(f"{name} must be real numbers, got {got}")
+    floats = np.empty(array.shape)
+    for position, entry in np.ndenumerate(np.ma.filled(array, math.nan)):
+        if (number := _rounded(entry)) is None:
+            raise NotNumericError(f"{name} must be real numbers, got {entry!r}{at_index(position)}")
+        floats[position] = number
+    return np.ma.array(floats, mask=array.mask) if np.ma.is_masked(array) else floats
+
+
+def _rounded(entry: Any) -> float | None:
+    """A real number as a float, which is infinite beyond their range; None for anything else."""
+    # SymPy's expressions have `is_number` if they hold no symbol. A complex one has no float.
+    is_number = isinstance(entry, Real | Decimal) or getattr(entry, "is_number", False) is True
+    if not is_number or isinstance(entry, bool):
+        return None
+    try:
+        return float(entry)
+    except OverflowError:
+        return math.inf if entry > 0 else -math.inf
+    except (TypeError, ValueError):
+        return None
 
 
 def as_floats(array: np.ndarray) -> NDArray[np.float64]:
@@ -62,14 +88,46 @@ def as_floats(array: np.ndarray) -> NDArray[np.float64]:
     return floats.filled(np.nan) if isinstance(floats, np.ma.MaskedArray) else floats
 
 
+def finite_array(
+    name: str, value: Any, ndim: int, least: float = -math.inf, most: float = math.inf
+) -> NDArray[np.float64]:
+    """A copy in floats, with `ndim` axes. Unlike an evaluator's, no entry may be missing."""
+    array = as_floats(numbers(name, value))
+    if not np.isfinite(array).all():
+        position = np.argwhere(~np.isfinite(array))[0]
+        got = f"{array[tuple(position)]}{at_index(position)}"
+        raise ValueError(f"{name} must be real and finite, got {got}")
+    if array.ndim != ndim:
+        wanted = f"an array with ndim {ndim}" if ndim else "a single number"
+        raise ValueError(f"{name} must be {wanted}, got shape {array.shape}")
+    if (array < least).any():
+        raise ValueError(f"{name} must be at least {least:g}, got {array.min():g}")
+    if (array > most).any():
+        raise ValueError(f"{name} must be at most {most:,.15g}, got {array.max():,.15g}")
+    return np.array(array)
+
+
+def finite_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    return float(finite_array(name, value, 0, least, most))
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    if (number := finite_number(name, value, least, most)) % 1:
+        raise ValueError(f"{name} must be a whole number, got {number:.15g}")
+    # A seed can have more digits than a float holds.
+    return int(value) if isinstance(value, Integral) else int(numbers(name, value))
+
+
+def checked_probability(name: str, value: Any) -> float:
+    if not 0 < (number := finite_number(name, value)) < 1:
+        raise ValueError(f"{name} must be a chance strictly between 0 and 1, got {number:g}")
+    return number
+
+
 def checked_order(order: Any, highest: int) -> int | None:
     if order is None:
         return None
-    if (
-        isinstance(order, bool)
-        or not isinstance(order, int | np.integer)
-        or not 0 <= order <= highest
-    ):
+    if isinstance(order, bool) or not isinstance(order, Integral) or not 0 <= int(order) <= highest:
         raise ValueError(f"order must be None or a whole number from 0 to {highest}, got {order!r}")
     return int(order)
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .. import wishart
 from ..engine.functions import Floats
 from ..noise import GROUP, Noise
 
@@ -77,21 +78,12 @@ class Eigenbasis:
             df = 4 + 2 / self._scale_variance
             return self._bins[1][:, None] * (df - 2) / noise.chi_square(df, noise.normal())
         m, shared = self.dimension, noise.thinned(self._reuse(noise, 0))
-        steps = np.arange(m)[:, None]
-        # The squared entries of the bidiagonal factor that Householder reflections leave.
-        main = shared.chi_square(self.df - steps, shared.normal(m))
-        below = shared.chi_square(m - 1 - steps, shared.normal(m))[:-1]
-        beside = np.sqrt(main[:-1] * below)
-        main[1:] += below
-        if m > 1:
-            from scipy.linalg.lapack import dsterf  # a fifth of the time to import the evaluators
-
-            main = np.array([dsterf(*bands)[0] for bands in zip(main.T, beside.T, strict=True)]).T
+        values = wishart.eigenvalues(shared, self.df, m)
         orders = noise.runs // 2 if noise.paired else noise.runs
-        order = noise.rng.permuted(np.broadcast_to(steps, (m, orders)), axis=0)
+        order = noise.rng.permuted(np.broadcast_to(np.arange(m)[:, None], (m, orders)), axis=0)
         if noise.paired:
             order = np.concatenate([order, m - 1 - order], axis=1)
-        return (self.df / main)[order, np.arange(noise.runs) % shared.runs]
+        return (self.df / values)[order, np.arange(noise.runs) % shared.runs]
 
     def frames(self, noise: Noise, rank: int) -> Floats:
         """Haar-distributed orthonormal columns, (shared draws, bins, coordinates in one, rank)."""
@@ -99,7 +91,7 @@ class Eigenbasis:
         if self.is_binned:
             draws = np.zeros((shared.runs, _BINS, rank, rank))
             for i, count in enumerate(self.counts):
-                factor = shared.bartlett(count, rank)
+                factor = wishart.upper_bartlett(shared, count, rank)
                 draws[:, i, : len(factor)] = np.moveaxis(factor, -1, 0)
         else:
             draws = noise.rng.standard_normal((shared.runs, self.dimension, 1, rank))

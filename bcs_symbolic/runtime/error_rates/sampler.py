@@ -15,6 +15,7 @@ from ..engine.broadcasting import take
 from ..engine.functions import Floats, Real
 from ..noise import GROUP, LatticeNoise, Noise
 from ..normal.orthant import cholesky, counted_errors, rule_errors, three_class_errors
+from ..wishart import upper_bartlett
 from .convergence import RARE_RUNS, STANDARD_ERRORS
 from .eigenbasis import Eigenbasis, for_every_run
 
@@ -73,16 +74,18 @@ def _one_column(noise: Noise, m: int, df: float, truth: Floats) -> Floats:
     """
     rank, k, _ = truth.shape
     along = truth + noise.normal(rank * k).reshape(rank, k, noise.runs)
-    estimate = np.concatenate([along, noise.bartlett(m - rank, k)])
+    estimate = np.concatenate([along, upper_bartlett(noise, m - rank, k)])
     t = len(estimate)
-    root = noise.bartlett(df - m + t, t)
+    root = upper_bartlett(noise, df - m + t, t)
     halfway = _solve_lower(root.swapaxes(0, 1), estimate)
     weights = df * _solve_lower(root[::-1, ::-1], halfway[::-1])[::-1]
     forms = _forms(truth, estimate, weights)
     # The second part is isotropic, so only the weights' inner products matter to it.
     spanned = weights if t <= k else _triangle(weights)
-    leak = _products(noise.bartlett(m - t, len(spanned)).swapaxes(0, 1), spanned)
-    leak = _solve_lower(noise.bartlett(df - (m - t) + len(leak), len(leak)).swapaxes(0, 1), leak)
+    leak = _products(upper_bartlett(noise, m - t, len(spanned)).swapaxes(0, 1), spanned)
+    leak = _solve_lower(
+        upper_bartlett(noise, df - (m - t) + len(leak), len(leak)).swapaxes(0, 1), leak
+    )
     forms[2] += _products(leak, leak)
     return forms
 
@@ -117,7 +120,7 @@ def _several_columns(noise: Noise, basis: Eigenbasis, columns: float, signal: Fl
         along = truth + noise.normal(listed * k, bins).reshape(
             listed, k, bins, noise.runs
         ).swapaxes(1, 2)
-        across = noise.bartlett(count * columns - listed, k, bins).swapaxes(1, 2)
+        across = upper_bartlett(noise, count * columns - listed, k, bins).swapaxes(1, 2)
         estimate = np.concatenate([along, across])
         parts = truth, estimate, estimate * gains[slab, None]
         forms += _forms(*(part.reshape(-1, k, noise.runs) for part in parts))

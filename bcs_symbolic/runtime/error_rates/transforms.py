@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.fft import fft, ifft
 from numpy.polynomial import chebyshev, polynomial
-from scipy.special import gammaincinv, loggamma, ndtri
+from scipy.special import loggamma
 
+from .. import wishart
 from ..designs import Block
 from ..engine.functions import ARRAYS, SCALARS, Floats, Functions, Real
 from ..noise import lattice_points
@@ -250,13 +251,8 @@ def _spectra(
     Reflections that fix the signal's axes leave W with a banded factor of independent entries.
     """
     band = max(len(signal), 1)
-    offset, column = np.nonzero(np.add.outer(np.arange(band + 1), np.arange(m)) < m)
-    uniforms = np.moveaxis(lattice_points(rng, len(column), size, GROUPS), 0, -1)
-    entries, edge = ndtri(uniforms), offset % band == 0
-    dfs = np.where(offset, m - band - column, df - column)[edge]
-    entries[..., edge] = np.sqrt(2 * gammaincinv(dfs / 2, uniforms[..., edge]))
-    factor = np.zeros((size, GROUPS, m, m))
-    factor[..., column + offset, column] = entries
+    uniforms = lattice_points(rng, wishart.band_entries(m, band), size, GROUPS)
+    factor = wishart.banded(np.moveaxis(uniforms, 0, -1), df, m, band)
     if len(signal):
         values, vectors = np.linalg.eigh(factor @ factor.mT)
     else:
