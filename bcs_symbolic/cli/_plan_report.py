@@ -32,7 +32,7 @@ def show(report: dict[str, Any]) -> None:
     console.print(f"Expected errors are from {source}, within {report['uncertainty']:.4f}.")
     if report["target_chance"] is not None:
         chance = report["target_chance"]
-        both = ", allowing for the pilot's own noise" * bool(pilot)
+        both = ", allowing for the pilot's own noise" if pilot else ""
         console.print(f"The trained rule meets the target with chance {chance:.3f}{both}.")
     if pilot:
         for line in _ranges(report, pilot):
@@ -76,7 +76,7 @@ def _sum(sizes: list[int]) -> str:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _errors(report: dict[str, Any]) -> Table:
@@ -99,6 +99,6 @@ def _options(report: dict[str, Any]) -> Table:
     rows = []
     for option in report["options"]:
         sizes = _sum(option["sizes"])
-        mark = "cheapest" * (option["n_sites"] == report["n_sites"])
+        mark = "cheapest" if option["n_sites"] == report["n_sites"] else ""
         rows.append([str(option["n_sites"]), sizes, f"{option['cost']:,.10g}", mark])
     return table(["Sites", "Subjects", "Cost", ""], rows)

@@ -1,12 +1,16 @@
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bcs_symbolic.cli._pictures import picture
 from bcs_symbolic.cli._reading import INPUT, as_options, check_layout, read, reading_options
 from bcs_symbolic.disk import replace_files
+
+if TYPE_CHECKING:
+    from bcs_symbolic.applied.data.comparison import Comparison
+    from bcs_symbolic.applied.tables.dataset import Dataset
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 _RULES = [kind + end for kind in ("free", "constant", "flat") for end in ("", "-shrunk")]
@@ -57,33 +61,45 @@ def _check_outputs(options: dict[str, Any]) -> None:
         taken.append(path)
 
 
+def _compared(data: "Dataset", options: dict[str, Any]) -> "Comparison":
+    from bcs_symbolic.applied.data.comparison import compare
+
+    priors = "equal" if options["equal_priors"] else None
+    try:
+        return compare(data, priors=priors, rule=options["rule"])
+    except ValueError as error:  # what was left out may be the cause
+        raise ValueError("\n".join([str(error), *data.notes])) from error
+
+
+def _classified(
+    path: Path, training: "Dataset", comparison: "Comparison", options: dict[str, Any]
+) -> tuple["Dataset", Any]:
+    """A file's subjects, read as the training subjects were, and their predictions."""
+    columns = {"variables": training.columns, "covariates": training.covariates, "ignore": ()}
+    try:
+        new = read(path, options | columns | {"label": None}, comparison.takes_unequal)
+        return new, comparison.classify(new)
+    except ValueError as error:
+        raise ValueError(f"in {str(path)!r}: {error}") from error
+
+
 def _run(options: dict[str, Any]) -> None:
     from rich.console import Console
 
     from bcs_symbolic.applied.data import report
-    from bcs_symbolic.applied.data.comparison import compare
 
     if options["plot"]:
         from bcs_symbolic.applied.data.plot import comparison_figure
 
     with Console(stderr=True).status("Assessing"):
         data = read(options["file"], options, keep_incomplete=True)
-        priors = "equal" if options["equal_priors"] else None
-        try:
-            comparison = compare(data, priors=priors, rule=options["rule"])
-        except ValueError as error:  # what was left out may be the cause
-            raise ValueError("\n".join([str(error), *data.notes])) from error
+        comparison = _compared(data, options)
         summary = report.summary(comparison)
     shown = summary | {"notes": [*map(as_options, data.notes)]}
     parts = list(report.paragraphs(shown))
     outputs = {}
     if path := options["classify"]:
-        try:
-            columns = {"variables": data.columns, "covariates": data.covariates, "ignore": ()}
-            new = read(path, options | columns | {"label": None}, comparison.takes_unequal)
-            predictions = comparison.classify(new)
-        except ValueError as error:
-            raise ValueError(f"in {str(path)!r}: {error}") from error
+        new, predictions = _classified(path, data, comparison, options)
         summary["classified"] = {"notes": new.notes, "subjects": predictions.to_dict("records")}
         parts += ["", f"Classified {len(predictions)} subjects of {path}."]
         parts += map(as_options, new.notes)

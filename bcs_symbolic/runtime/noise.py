@@ -12,6 +12,8 @@ from .engine.functions import Floats
 # The exact samplers balance this many runs against each other. Groups are independent, and
 # standard errors come from the spread between them. Of g groups, run j is in group j % g.
 GROUP = 128
+LEAST_GROUPS = 32  # fewer would leave the standard error itself too uncertain
+CHUNK_FLOATS = 2**19  # in the arrays of one chunk
 _LATTICE_DIMENSIONS = GROUP // 4  # as many as have multipliers of their own
 
 
@@ -84,11 +86,11 @@ class Noise:
         value = 2 * scale * root * root * root
         # The deficit below is at most 0.75 step^4 / min(root, 1), which spares most logarithms.
         spare = self.rng.standard_exponential(normal.shape) / scale
-        doubtful = np.flatnonzero(spare * np.minimum(root, 1) < 0.75 * square * square)
-        if len(doubtful):
-            step = step.flat[doubtful]
+        candidates = np.flatnonzero(spare * np.minimum(root, 1) < 0.75 * square * square)
+        if len(candidates):
+            step = step.flat[candidates]
             deficit = step * (3 + step * (step - 1.5)) - 3 * np.log1p(step)
-            rejected = doubtful[spare.flat[doubtful] < deficit]
+            rejected = candidates[spare.flat[candidates] < deficit]
             dfs = np.broadcast_to(df, value.shape).flat[rejected] if df.ndim else df
             value.flat[rejected] = self._spare.chisquare(np.maximum(dfs, 2), len(rejected))
         return value if df.min() >= 2 else np.where(df >= 2, value, df * normal * normal)

@@ -63,12 +63,14 @@ class _Study:
     @property
     def names(self) -> list[str]:
         """The rows, in the order in which `features` stacks them."""
-        return [
-            *("actual", "apparent", "plugin"),
-            *("apparent_corrected", "plugin_corrected") * (self.corrections is not None),
-            *("leave_one_out",) * self.leave_one_out,
-            *("bootstrap",) * (self.bootstraps > 0),
-        ]
+        names = ["actual", "apparent", "plugin"]
+        if self.corrections is not None:
+            names += ["apparent_corrected", "plugin_corrected"]
+        if self.leave_one_out:
+            names.append("leave_one_out")
+        if self.bootstraps:
+            names.append("bootstrap")
+        return names
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -101,7 +103,7 @@ class _Study:
         """The estimation errors in the span of the means, which drive each rate's linear part."""
         span = np.linalg.qr((self.means[1:] - self.means[0]).T)[0]
         rows, columns = np.triu_indices(span.shape[1])
-        covariance_errors = (span.T @ pooled @ span)[:, rows, columns] - (rows == columns)
+        covariance_errors = (span.T @ pooled @ span - np.eye(span.shape[1]))[:, rows, columns]
         return np.hstack([(mean_errors @ span).reshape(len(pooled), -1), covariance_errors]).T
 
     def _rates(

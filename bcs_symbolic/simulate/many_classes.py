@@ -19,6 +19,12 @@ from bcs_symbolic.simulate.signals import checked_signals, spectrum
 from bcs_symbolic.simulate.two_class import TwoClasses
 
 ONE_RULE = 1e-3  # the accuracy of runs that are handed out one by one
+_TOLERANCE = 2.5e-4
+
+
+def lattice_size(k: int) -> int:
+    """The points that integrate one rule's errors, for k classes."""
+    return 32 if k < 5 else 64
 
 
 class TrainedRules(NamedTuple):
@@ -82,11 +88,11 @@ def class_errors(
     cannot see training sets too rare to have been drawn, so it is first judged after `least_runs`.
     """
     design = _design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
-    aim = accuracy(runs, tolerance, 2.5e-4)
+    aim = accuracy(runs, tolerance, _TOLERANCE)
     sampler = _two_classes(design, aim) if len(design.sizes) == 2 else Sampler(design, aim, True)
     kernel = partial(_with_overall, sampler.errors, design)
     runner = Runner(kernel, sampler.width, seed, n_jobs, progress, GROUP)
-    return runner.converge(runs, tolerance, 2.5e-4, least_runs).estimate()
+    return runner.converge(runs, tolerance, _TOLERANCE, least_runs).estimate()
 
 
 def trained_rules(
@@ -134,7 +140,7 @@ def actual_errors(
     """
     design = _design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
     k, sampler = len(design.sizes), Sampler(design, ONE_RULE, averaged=False)
-    points = 32 if k < 5 else 64
+    points = lattice_size(k)
     kernel = partial(_with_overall, partial(sampler.errors, points=points), design)
     runner = Runner(kernel, sampler.width + points * k * (k - 2), seed, n_jobs, progress, GROUP)
     return runner.values(runs, (k + 1,)).T

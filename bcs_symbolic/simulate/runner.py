@@ -13,16 +13,14 @@ import numpy as np
 
 from bcs_symbolic.runtime.engine.arguments import finite_number, whole_number
 from bcs_symbolic.runtime.engine.functions import Floats
-from bcs_symbolic.runtime.noise import Noise
+from bcs_symbolic.runtime.noise import CHUNK_FLOATS, LEAST_GROUPS, Noise
 from bcs_symbolic.simulate.estimate import Moments
 
 Progress = Callable[[int, int], object]
 T = TypeVar("T")
 
-_CHUNK_FLOATS = 2**19
 _CHUNK_RUNS = 2**13
 _MOST_KEPT = 5 * 10**8  # floats in a result: 4 GB
-_LEAST_GROUPS = 32  # fewer would leave the standard error itself too uncertain
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Runner:
     @property
     def _chunk(self) -> int:
         whole_number("the count of values in one simulated sample", ceil(self.width), most=1e8)
-        return self.group * max(1, int(min(_CHUNK_FLOATS / self.width, _CHUNK_RUNS)) // self.group)
+        return self.group * max(1, int(min(CHUNK_FLOATS / self.width, _CHUNK_RUNS)) // self.group)
 
     def values(self, runs: int, shape: tuple[int, ...]) -> Floats:
         """The values of every run, (*shape, runs), with no pairing between runs."""
@@ -87,7 +85,7 @@ class Runner:
         if target <= 0 or (target < 1e-7 and runs is None):
             raise ValueError("tolerance must be positive, and 1e-7 or more without `runs`")
         cap = sys.maxsize if runs is None else self._planned(runs)
-        first = max(_LEAST_GROUPS * self.group, whole_number("least_runs", least_runs, 0))
+        first = max(LEAST_GROUPS * self.group, whole_number("least_runs", least_runs, 0))
         total = self.moments(min(cap, _round_up(first, self._chunk)))
         while total.runs < cap and (excess := total.estimate().standard_error.max() / target) > 1:
             # A margin saves a further stage; a limit keeps one wild pilot from planning too much.
@@ -98,7 +96,7 @@ class Runner:
 
     def _planned(self, runs: int) -> int:
         runs = _round_up(whole_number("runs", runs, 2, 1e10), self.group)
-        return runs if self.group == 1 else max(runs, _LEAST_GROUPS * self.group)
+        return runs if self.group == 1 else max(runs, LEAST_GROUPS * self.group)
 
     def _summaries(self, start: int, stop: int) -> Iterator[Moments]:
         return self._map(partial(_summary, self.kernel, self.group), start, stop)

@@ -20,6 +20,9 @@ from bcs_symbolic.simulate import checks
 from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.runner import Progress, Runner, accuracy
 
+_TOLERANCE = 1e-4
+_NORMALS = 6  # that a block of one column takes
+
 
 @dataclass(frozen=True)
 class TwoClasses:
@@ -44,10 +47,10 @@ class TwoClasses:
 
     def errors(self, noise: Noise) -> Floats:
         """Both classes' errors, (2, runs), averaged over the noise in the grand mean."""
-        normals = noise.balanced_normal(12 if self.n_sites == 2 else 6)
-        forms = self._one_column(noise, self.d2_mean, normals[:6])
+        normals = noise.balanced_normal(2 * _NORMALS if self.n_sites == 2 else _NORMALS)
+        forms = self._one_column(noise, self.d2_mean, normals[:_NORMALS])
         if self.n_sites == 2:
-            forms += self._one_column(noise, self.spectrum.sum(), normals[6:])
+            forms += self._one_column(noise, self.spectrum.sum(), normals[_NORMALS:])
         elif self.n_sites > 2:
             forms += self._contrasts(noise)
         signal, distance, variance = forms
@@ -116,10 +119,10 @@ def exact_error(
     sizes, priors = checks.classes(2, counts, [prior1, 1 - prior1], m)
     spectrum = checks.contrast_spectrum(contrast_spectrum, m, u)
     d2 = finite_number("d2_mean", d2_mean, least=0)
-    design = TwoClasses(m, u, sizes, priors, d2, spectrum, accuracy(runs, tolerance, 1e-4))
+    design = TwoClasses(m, u, sizes, priors, d2, spectrum, accuracy(runs, tolerance, _TOLERANCE))
     kernel = partial(_population_error, design, population)
     runner = Runner(kernel, design.width, seed, n_jobs, progress, GROUP)
-    return runner.converge(runs, tolerance, default=1e-4).estimate()[0]
+    return runner.converge(runs, tolerance, _TOLERANCE).estimate()[0]
 
 
 def _population_error(design: TwoClasses, population: int, noise: Noise) -> Floats:

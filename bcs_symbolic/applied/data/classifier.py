@@ -12,9 +12,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bcs_symbolic.applied.data.covariance import Floats, SingularError
+from bcs_symbolic.applied.data.covariance import SingularError
 from bcs_symbolic.applied.data.rule import Sample, changing, split
 from bcs_symbolic.runtime.engine.arguments import finite_array, finite_number
+from bcs_symbolic.runtime.engine.functions import Floats
 
 MAX_VARIABLES = 5000
 _ARRAY = {"allow_nd": True, "dtype": np.float64, "ensure_all_finite": False}

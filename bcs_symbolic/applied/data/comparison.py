@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bcs_symbolic.applied.data.classifier import BCSClassifier
-from bcs_symbolic.applied.data.covariance import Floats, SingularError
+from bcs_symbolic.applied.data.covariance import SingularError
 from bcs_symbolic.applied.data.errors import ErrorEstimate, estimate_error
 from bcs_symbolic.applied.data.held_out import calibrated, cost_of_choosing
 from bcs_symbolic.applied.data.rule import changing
 from bcs_symbolic.applied.tables.csv_file import listed
 from bcs_symbolic.applied.tables.dataset import Dataset
 from bcs_symbolic.runtime.designs import MOST_CLASSES
+from bcs_symbolic.runtime.engine.functions import Floats
 
 MAX_VARIABLES = 1000  # the order of a rule's covariance matrix
 
@@ -28,7 +29,7 @@ class Candidate(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.kind + "-shrunk" * self.shrunk
+        return f"{self.kind}-shrunk" if self.shrunk else self.kind
 
     def classifier(self) -> BCSClassifier:
         means = "constant" if self.kind == "constant" else "free"
@@ -145,7 +146,7 @@ def compare(data: Dataset, *, priors: str | None = None, rule: str | None = None
     if not estimates or rule in refusals:
         # The second rule is shrunk, and so fails only for a cause that shrinkage cannot cure.
         cause = refusals[rule or rules[:2][-1].name]
-        hint = "; a column that numbers the replicates is the `site`" * (data.replicates > 1)
+        hint = "; a column that numbers the replicates is the `site`" if data.replicates > 1 else ""
         raise ValueError(f"{cause} (choose columns with `variables` or `ignore`{hint})")
     # Those who miss a visit are seldom like the rest, so errors on fewer subjects do not compare.
     most = max(len(found.codes) for found in estimates.values())

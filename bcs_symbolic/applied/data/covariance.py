@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-Floats = NDArray[np.float64]
+from bcs_symbolic.runtime.engine.functions import Floats
 
 # A variable is collinear when the earlier ones leave less than this share of its variance.
 _UNEXPLAINED = 1e-11
+_NAMED = 5  # variables in a message
 _BATCH = 2**18  # array entries handled at once, few enough to stay in the cache
 
 
@@ -61,9 +61,11 @@ def inverse_root(covariance: Floats, where: str) -> Floats:
     if first < len(root):
         weights = abs(np.linalg.solve(correlation[:first, :first], correlation[:first, first]))
         others = np.flatnonzero(weights > 1e-4 * weights.max()).tolist()
-        listed = ", ".join(["{}"] * len(others[:5])) + " and others" * (len(others) > 5)
+        listed = ", ".join("{}" for _ in others[:_NAMED])
+        if len(others) > _NAMED:
+            listed += " and others"
         raise SingularError(
             f"variable {{}} is collinear with {listed} {where}; leave it out or use shrinkage",
-            [first, *others[:5]],
+            [first, *others[:_NAMED]],
         )
     return lapack.dtrtri(root)[0] / deviations[:, None]

@@ -11,9 +11,9 @@ from scipy.linalg import null_space
 
 from bcs_evaluators._distances import gram_covariance, gram_mean
 from bcs_evaluators._runtime.engine.functions import SCALARS
-from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.rule import Rule
 from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.runtime.engine.functions import Floats
 
 
 class Signal(NamedTuple):

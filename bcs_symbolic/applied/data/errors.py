@@ -14,11 +14,11 @@ from sklearn.pipeline import Pipeline
 
 from bcs_symbolic.applied.data import model_based, resampling
 from bcs_symbolic.applied.data.classifier import BCSClassifier
-from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import sample_gram, squared_distances
 from bcs_symbolic.applied.data.model_based import Estimate
 from bcs_symbolic.applied.data.rule import Codes, Rule, Sample
 from bcs_symbolic.applied.planning.bayes import MAX_CLASSES, bayes_errors
+from bcs_symbolic.runtime.engine.functions import Floats
 
 ROWS = ("apparent", "plugin", "e_A", "e_P", "leave_one_out", "bootstrap", "debiased", "blended")
 # How far an assumption may move a held-out estimate, in standard errors. However wrong it is, its

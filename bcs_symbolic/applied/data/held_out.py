@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.errors import ErrorEstimate
+from bcs_symbolic.runtime.engine.functions import Floats
 
 _RESAMPLES = 2000
 _FACTORS = np.geomspace(1e-3, 2, 41)

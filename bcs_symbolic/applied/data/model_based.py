@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from bcs_evaluators import MAX_CLASSES, multiclass
-from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import (
     Signal,
     positive_power,
@@ -16,6 +15,7 @@ from bcs_symbolic.applied.data.distances import (
 from bcs_symbolic.applied.data.rule import Rule
 from bcs_symbolic.applied.planning import expected as planned
 from bcs_symbolic.applied.planning.design import Design
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.simulate import actual_errors
 
 _SPARE_DF = 8  # n - k - m; with fewer, the de-biased distances are too heavy-tailed to use

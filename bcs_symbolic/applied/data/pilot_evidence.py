@@ -22,11 +22,11 @@ from scipy.optimize import brentq
 from scipy.special import ncfdtr
 from scipy.stats import ncf
 
-from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import Signal, positive_power
 from bcs_symbolic.applied.planning.costs import MOST_SITES
 from bcs_symbolic.applied.planning.design import Design, estimated
 from bcs_symbolic.runtime.engine.arguments import whole_number
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import coordinates
 
 _LARGEST = 1e6  # of a noncentrality; the noise in the means is negligible long before

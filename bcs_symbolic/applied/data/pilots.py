@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from scipy.stats import binom
 
 from bcs_symbolic.applied.data.classifier import BCSClassifier
-from bcs_symbolic.applied.data.covariance import Floats
 from bcs_symbolic.applied.data.distances import Signal, sample_gram, squared_distances
 from bcs_symbolic.applied.data.errors import estimate_error, train
 from bcs_symbolic.applied.data.pilot_evidence import PilotEvidence
 from bcs_symbolic.applied.data.rule import Codes, Rule, split
 from bcs_symbolic.applied.planning.design import Design, estimated
 from bcs_symbolic.applied.planning.expected import expected_error
+from bcs_symbolic.runtime.engine.functions import Floats
 
 _FALSE_ALARMS = 0.05
 

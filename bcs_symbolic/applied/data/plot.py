@@ -20,7 +20,7 @@ def comparison_figure(report: dict[str, Any]) -> Figure:
     rules, chosen = report["rules"], report["chosen"]
     for name, rule in rules.items():
         colour = "C1" if name == chosen["rule"] else "C0"
-        row = name + " (fewer subjects)" * any(rule["dropped"].values())
+        row = f"{name} (fewer subjects)" if any(rule["dropped"].values()) else name
         left.plot(rule["interval"], [row, row], color=colour, linewidth=2)
         left.plot([rule["overall"]], [row], "o", color=colour)
     left.set_title("Error on new subjects, with 95% intervals")

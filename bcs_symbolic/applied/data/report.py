@@ -63,7 +63,8 @@ def summary(comparison: Comparison) -> dict[str, Any]:
 
 def _headline(estimate: ErrorEstimate, sizes: dict[str, int]) -> dict[str, Any]:
     fields = ["overall", "interval", "method", "reason", "leave_one_out"]
-    fields += ["sensitivity", "specificity", "auc"] * (len(sizes) == 2)
+    if len(sizes) == 2:
+        fields += ["sensitivity", "specificity", "auc"]
     by_label = {
         "per_class": estimate.per_class,
         "per_class_interval": estimate.per_class_interval,
@@ -128,8 +129,9 @@ def _closest_classes(report: dict[str, Any]) -> str:
         if unbiased[i, j] > 0
         else "Noise alone can explain it"
     )
+    pair = "the closest classes" if len(raw) > 2 else "classes"
     return (
-        f"Squared distance of {'the closest ' * (len(raw) > 2)}classes {labels[i]} and "
+        f"Squared distance of {pair} {labels[i]} and "
         f"{labels[j]}: {raw[i, j]:.1f} raw, {unbiased[i, j]:.1f} unbiased. {advice}."
     )
 
@@ -169,7 +171,7 @@ def prediction_table(predictions: pd.DataFrame) -> Table:
 def predictions_csv(predictions: pd.DataFrame) -> bytes:
     """Quote the text, and put an apostrophe before any that a spreadsheet would run."""
     safe = {
-        column: ["'" * text.startswith(_FORMULA_STARTS) + text for text in predictions[column]]
+        column: [f"'{x}" if x.startswith(_FORMULA_STARTS) else x for x in predictions[column]]
         for column in ("subject", "class")
     }
     text = predictions.assign(**safe).to_csv(

@@ -9,8 +9,9 @@ from scipy.special import betaincinv, ndtr, ndtri
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from bcs_symbolic.applied.data.covariance import Floats, SingularError, batches
+from bcs_symbolic.applied.data.covariance import SingularError, batches
 from bcs_symbolic.applied.data.rule import Block, Codes, Rule, Sample
+from bcs_symbolic.runtime.engine.functions import Floats
 
 BOOTSTRAPS, _FEW_BOOTSTRAPS = 100, 10
 # Shrunken rules are refitted up to this many subjects and multiplications: a few seconds.

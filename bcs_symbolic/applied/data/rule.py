@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bcs_symbolic.applied.data.covariance import Floats, SingularError, inverse_root, ledoit_wolf
+from bcs_symbolic.applied.data.covariance import SingularError, inverse_root, ledoit_wolf
+from bcs_symbolic.runtime.engine.functions import Floats
 
 Codes = NDArray[np.intp]
 

@@ -16,11 +16,11 @@ from bcs_symbolic.runtime.designs import MAX_CLASSES, Block, BlockDesign, compou
 from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.convergence import STANDARD_ERRORS
 from bcs_symbolic.runtime.error_rates.sampler import Sampler, coordinates
-from bcs_symbolic.runtime.noise import GROUP, Noise
+from bcs_symbolic.runtime.noise import GROUP, LEAST_GROUPS, Noise
 from bcs_symbolic.runtime.normal.cdf import normal_cdf
 from bcs_symbolic.runtime.normal.orthant import against_rivals, rule_errors, three_class_errors
 from bcs_symbolic.simulate import Estimate
-from bcs_symbolic.simulate.many_classes import ONE_RULE
+from bcs_symbolic.simulate.many_classes import ONE_RULE, lattice_size
 from bcs_symbolic.simulate.runner import Runner
 
 _SCORES = np.linspace(-3.2, 3.2, 9)  # the normal scores of the levels at which a pilot is asked
@@ -64,7 +64,9 @@ class Trials:
     def _most_runs(self) -> int:
         """A chance is as accurate as one from this many independent rules."""
         k = self.design.n_classes
-        return 2**12 if self.design.is_estimated or k > _QUICK else 2**16 if k == 2 else 2**14
+        if self.design.is_estimated or k > _QUICK:
+            return 2**12
+        return 2**16 if k == 2 else 2**14
 
     def _stages(self, sizes: ArrayLike) -> Iterator[tuple[Floats, Estimate]]:
         """The largest excess of ever more rules, and the share that have none."""
@@ -74,7 +76,7 @@ class Trials:
         runner = Runner(
             partial(_excess, sampler, self.goal), sampler.width, 0, **self.work, group=GROUP
         )
-        most, least = self._most_runs, max(self._most_runs // 4, 32 * GROUP)
+        most, least = self._most_runs, max(self._most_runs // 4, LEAST_GROUPS * GROUP)
         early = [runs for runs in (GROUP, 4 * GROUP, 16 * GROUP, 64 * GROUP) if runs < least]
         chunks: list[Floats] = []
         for more in runner.stages([*early, *range(least, most + 1, most // 8)]):
@@ -116,6 +118,16 @@ def _populations(signals: list[Floats], m: int, columns: int) -> Floats:
     return np.moveaxis(points.reshape(_POPULATIONS, k, -1, width), 0, -1)
 
 
+def _lattice_sizes(k: int) -> list[int]:
+    """Ever more points for one rule's errors. The dearer the exact errors, the further they go."""
+    sizes = [8, lattice_size(k)]
+    if k > _QUICK:
+        sizes.append(512)
+    if k > MAX_CLASSES:
+        sizes.append(4096)
+    return sizes
+
+
 def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Floats:
     """Each rule's largest excess. Beyond three classes it is rough where its sign is plain."""
     law, k = sampler.scores(noise), len(sampler.priors)
@@ -134,7 +146,7 @@ def _excess(sampler: Sampler, goal: Goal, noise: Noise) -> Floats:
             errors = 1 - normal_cdf(margins, spread)
         return goal.excess(errors, sampler.priors).max(axis=1)
 
-    levels = [8, 32 if k < 5 else 64, *[512] * (k > _QUICK), *[4096] * (k > MAX_CLASSES)]
+    levels = _lattice_sizes(k)
     if k <= 3:
         return largest(slice(None), levels[0])
     excess, close = np.empty(noise.runs), np.arange(noise.runs)

@@ -225,9 +225,10 @@ class Design:
         pairs = self.d2[np.triu_indices(self.n_classes, 1)]
         span = " to ".join(dict.fromkeys(f"{d2:.4g}" for d2 in (pairs.min(), pairs.max())))
         priors = ", ".join(f"{prior:.3g}" for prior in self.priors)
+        source = " from a pilot" if self.is_estimated else ""
         return (
             f"Design(n_variables={self.n_variables}, n_sites={self.n_sites}, sizes={self.sizes}, "
-            f"priors=({priors}), d2={span}{' from a pilot' * self.is_estimated})"
+            f"priors=({priors}), d2={span}{source})"
         )
 
 

@@ -1,8 +1,8 @@
 """The first step of an allocation that meets a goal, where the errors need not be monotone.
 
-The steps are covered by a ladder, dense where the covariance estimate is near singular. The gap
-between two rungs is skipped only if some limit stays exceeded all through it, allowing for a dip
-as steep as the fall before it. Any other gap is divided, down to single steps.
+The steps are covered by a geometric grid, dense where the covariance estimate is near singular. The
+gap between two nodes is skipped only if some limit stays exceeded all through it, allowing for a
+dip as steep as the fall before it. Any other gap is divided, down to single steps.
 """
 
 from collections.abc import Iterable, Iterator
@@ -27,17 +27,25 @@ from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP
 from bcs_symbolic.simulate.runner import Runner
 
-_LARGEST_CLASS, _RUNG_RATIO = 10**9, 1.25
+_LARGEST_CLASS, _GRID_RATIO = 10**9, 1.25
 _ROUGH = 0.02  # a first look's tolerance
-_GLANCES = GROUP, 8 * GROUP, 32 * GROUP, 128 * GROUP  # trained rules
+_ROUGH_RUNS = GROUP, 8 * GROUP, 32 * GROUP, 128 * GROUP  # trained rules
 
 
 class Point(NamedTuple):
-    """The excess over each limit. A rough one has a `doubt`, too small to change the verdict."""
+    """The excess over each limit. Its `uncertainty` is too small to change the verdict."""
 
     step: int
     excess: Floats
-    doubt: float = 0.0
+    uncertainty: float = 0.0
+
+
+def _cut(left: Point, right: Point, depth: int) -> int:
+    """The step at the crossing; but now and then in the middle half, so that gaps shrink."""
+    above, below, width = left.excess.max(), right.excess.max(), right.step - left.step
+    edge = 0.25 if depth % 3 == 0 else 0.0
+    share = min(max(above / (above - below), edge), 1 - edge) if below <= 0 else 0.5
+    return left.step + min(max(round(share * width), 1), width - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,31 +58,29 @@ class Search:
     work: Work
 
     def run(self) -> int | None:
-        return self._scan(self._ladder(), np.zeros(1))
+        return self._scan(self._grid(), np.zeros(1))
 
-    def _ladder(self) -> Iterator[Point]:
+    def _grid(self) -> Iterator[Point]:
         step = start = first_step(self.shares, self.design.n_variables)
-        yield (rung := Point(start - 1, np.ones(1)))  # too few subjects to train a rule
-        last = rung
-        while rung.step * max(self.shares) < _LARGEST_CLASS * min(self.shares) or step == start:
-            scale = max(abs(rung.excess.max()), abs(last.excess.max()))
-            last, rung = rung, self._point(step, scale)
-            yield rung
-            step = start + 1 + int(_RUNG_RATIO * (step - start))
+        yield (node := Point(start - 1, np.ones(1)))  # too few subjects to train a rule
+        last = node
+        while node.step * max(self.shares) < _LARGEST_CLASS * min(self.shares) or step == start:
+            scale = max(abs(node.excess.max()), abs(last.excess.max()))
+            last, node = node, self._point(step, scale)
+            yield node
+            step = start + 1 + int(_GRID_RATIO * (step - start))
 
     def _scan(self, points: Iterable[Point], fall: Floats, depth: int = 1) -> int | None:
         """Search after the first point, into which the excess was falling by `fall` a step."""
         for left, right in pairwise(points):
             width = right.step - left.step
-            least = np.minimum(left.excess - left.doubt - fall * width, right.excess - right.doubt)
+            dip = left.excess - left.uncertainty - fall * width
+            least = np.minimum(dip, right.excess - right.uncertainty)
             if width == 1 and right.excess.max() <= 0:
                 return right.step
-            if width > 1 and least.max() <= self._wobble(left.step):
-                # Cut at the crossing, but now and then in the middle half, so that gaps shrink.
-                above, below, edge = left.excess.max(), right.excess.max(), 0.25 * (depth % 3 == 0)
-                share = min(max(above / (above - below), edge), 1 - edge) if below <= 0 else 0.5
-                step = left.step + min(max(round(share * width), 1), width - 1)
-                middle = self._point(step, max(above, abs(below)))
+            if width > 1 and least.max() <= self._rounding_effect(left.step):
+                scale = max(left.excess.max(), abs(right.excess.max()))
+                middle = self._point(_cut(left, right, depth), scale)
                 if found := self._scan([left, middle, right], fall, depth + 1):
                     return found
             fall = np.maximum(left.excess - right.excess, 0) / width
@@ -86,19 +92,19 @@ class Search:
             return Point(
                 step, *self._trials.quantile(sizes_at(self.shares, step), self.goal.assurance)
             )
-        doubt, finest = min(scale / 4, _ROUGH), tolerance(self.design)
-        for point, margin in self._glances(step) if scale > finest else ():
-            if (gap := abs(point.excess.max())) > np.hypot(point.doubt, margin):
+        uncertainty, finest = min(scale / 4, _ROUGH), tolerance(self.design)
+        for point, margin in self._rough_points(step) if scale > finest else ():
+            if (gap := abs(point.excess.max())) > np.hypot(point.uncertainty, margin):
                 return point
-            doubt = min(gap / 2, doubt)
-        while doubt > 1.5 * finest:  # a look any closer costs nearly as much as the finest
-            excess = self._excess(step, doubt)
-            if (gap := abs(excess.max())) > doubt + finest:
-                return Point(step, excess, doubt)
-            doubt = min(gap, doubt) / 2
+            uncertainty = min(gap / 2, uncertainty)
+        while uncertainty > 1.5 * finest:  # any closer costs nearly as much as the finest
+            excess = self._excess(step, uncertainty)
+            if (gap := abs(excess.max())) > uncertainty + finest:
+                return Point(step, excess, uncertainty)
+            uncertainty = min(gap, uncertainty) / 2
         return Point(step, self._excess(step, finest))
 
-    def _glances(self, step: int) -> Iterator[tuple[Point, float]]:
+    def _rough_points(self, step: int) -> Iterator[tuple[Point, float]]:
         """Simulations that are cheaper than the evaluator's, and how far off that may be itself.
 
         The evaluator's sampler draws 2^13 rules or more, to bound every class's error, and very
@@ -111,7 +117,7 @@ class Search:
         sampler = Sampler(BlockDesign([*sizes], design.priors, blocks(design)), finest, True)
         runner = Runner(sampler.errors, 2 * sampler.width, 1, **self.work, group=GROUP)
         chunks: list[Floats] = []
-        for more in runner.stages(_GLANCES):
+        for more in runner.stages(_ROUGH_RUNS):
             first, chunks = not chunks, chunks + more
             # One group has no spread, but that of its mirrored pairs overstates it.
             together = 2 if first else GROUP
@@ -141,7 +147,7 @@ class Search:
     def _trials(self) -> Trials:
         return Trials(self.design, self.goal, self.work)
 
-    def _wobble(self, step: int) -> float:
+    def _rounding_effect(self, step: int) -> float:
         """The most by which rounding the sizes moves an error near its limit, from this step on.
 
         A subject in each of two classes shifts a score by m u / n^2, whose variance is at least

@@ -40,8 +40,8 @@ def sample_size(
 def smallest_design(design: Design, goal: Goal, rule: str, work: Work) -> Design:
     shares = design.sizes
     seen = design.under(rule, sizes_at(shares, first_step(shares, design.rule_dimension(rule))))
-    doubt = 1 - goal.assurance if goal.assurance and seen.is_estimated else None
-    limit = seen.plausible(doubt) if doubt else seen
+    risk = 1 - goal.assurance if goal.assurance and seen.is_estimated else None
+    limit = seen.plausible(risk) if risk else seen
     # Single classes can do better than under the Bayes rule, but their weighted sum cannot.
     possible = (goal.limits * design.priors).sum() > limit.bayes_error
     if possible and (step := Search(seen, shares, goal, work).run()):
@@ -52,14 +52,15 @@ def smallest_design(design: Design, goal: Goal, rule: str, work: Work) -> Design
         classes = f"{min(errors):.4g} to {max(errors):.4g}"
     caveat = ""
     if seen.is_estimated:
-        chance = doubt or 0.9
+        chance = risk or 0.9
         caveat = (
             f". That is the pilot's estimate; with chance {chance:.3g} it is above "
             f"{seen.plausible(chance).bayes_error:.4g} overall, and a larger pilot would tell more"
         )
+    basis = " on subject means" if rule == "constant" else ""
     raise UnreachableTargetError(
         f"no sample size at this allocation gives {goal}: the Bayes error"
-        f"{' on subject means' * (rule == 'constant')}, which the {rule} rule tends to, is "
+        f"{basis}, which the {rule} rule tends to, is "
         f"{seen.bayes_error:.4g} overall and {classes} by class{caveat}"
     )
 

@@ -150,7 +150,8 @@ class Table:
         """A column as text, empty cells included, with one spelling for all Unicode forms."""
         codes, values = pd.factorize(self.frame.iloc[:, self._position(name)])
         texts = [*map(str.strip, map(str, values.tolist()))]
-        texts += [""] * bool((codes < 0).any())
+        if (codes < 0).any():
+            texts.append("")
         if not "".join(texts).isascii():
             texts = [unicodedata.normalize("NFC", text) for text in texts]
             forms = [unicodedata.normalize("NFKC", text) for text in texts]
@@ -208,7 +209,8 @@ class Table:
         Gives the levels of each, and its numbers or else an indicator of each level but the first.
         """
         levels: dict[str, tuple[str, ...]] = {}
-        known, values, wanted = {}, {}, [self._position(name) for name in _names(given)]
+        values: dict[str, Floats] = {}
+        known, wanted = {}, [self._position(name) for name in _names(given)]
         if isinstance(given, Mapping):
             known = dict(zip(wanted, map(tuple, given.values()), strict=True))
         elif self.chosen:
@@ -219,24 +221,33 @@ class Table:
             if j in map(self._position, self.keys):
                 raise ValueError(f"column {name!r} is given twice; each has one role")
             self.ignore.append(name)
-            if not (known[j] if j in known else _has_words(cells)):
+            if known[j] if j in known else _has_words(cells):
+                levels[name], indicators = self._indicators(name, known.get(j))
+                values |= indicators
+            else:
                 levels[name], values[name] = (), self._numbers(name, cells)
                 self._refuse_codes(name, values[name])
-                continue
-            key = self._spelled_once(name, self._texts(name))
-            absent = np.array([folded(text) in self._no_class for text in key.names])
-            levels[name] = known.get(j) or tuple(key.names[~absent])
-            if not 2 <= len(levels[name]) <= _MOST_LEVELS:
-                raise ValueError(
-                    f"a covariate of text takes 2 to {_MOST_LEVELS} values, and {name!r} has "
-                    f"{listed(levels[name])}"
-                )
-            for row in np.flatnonzero(~(absent | np.isin(key.names, levels[name]))[key.codes]):
-                cell = f"{self.place(row)}: {key.at(row)!r} in {name!r}"
-                raise ValueError(f"{cell} is none of {listed(levels[name])}")
-            for level in levels[name][1:]:
-                values[f"{name}={level}"] = np.where(absent, np.nan, key.names == level)[key.codes]
         return levels, values
+
+    def _indicators(
+        self, name: str, known: tuple[str, ...] | None
+    ) -> tuple[tuple[str, ...], dict[str, Floats]]:
+        """The levels of a column of text, and an indicator of each but the first."""
+        key = self._spelled_once(name, self._texts(name))
+        absent = np.array([folded(text) in self._no_class for text in key.names])
+        levels = known or tuple(key.names[~absent])
+        if not 2 <= len(levels) <= _MOST_LEVELS:
+            raise ValueError(
+                f"a covariate of text takes 2 to {_MOST_LEVELS} values, and {name!r} has "
+                f"{listed(levels)}"
+            )
+        for row in np.flatnonzero(~(absent | np.isin(key.names, levels))[key.codes]):
+            cell = f"{self.place(row)}: {key.at(row)!r} in {name!r}"
+            raise ValueError(f"{cell} is none of {listed(levels)}")
+        return levels, {
+            f"{name}={level}": np.where(absent, np.nan, key.names == level)[key.codes]
+            for level in levels[1:]
+        }
 
     def variables(self) -> tuple[list[str], Floats]:
         """The variables' names and values, (variables, rows), with NaN for an empty cell."""

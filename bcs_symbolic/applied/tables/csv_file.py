@@ -94,7 +94,9 @@ def _sheet(file: TextIO, keys: Sequence[str], wanted: Sequence[str], decimal: st
     frame = _cells(rest, delimiter, decimal, len(header), textual, first_line)
     frame.columns = header
     skipped = [line.strip(_DELIMITERS + ' "') for line in head[:start].split("\n")]
-    notes = [f"Skipped above the header: {listed(filter(None, skipped), 3)}."] * any(skipped)
+    notes = (
+        [f"Skipped above the header: {listed(filter(None, skipped), 3)}."] if any(skipped) else []
+    )
     return Sheet(frame, decimal, tuple(notes))
 
 

@@ -86,7 +86,9 @@ class Dataset:
             empty &= ~empty.all(axis=2, keepdims=True)  # a missing row is no column's fault
         gaps = Counter(dict(zip(self.variables, empty.any(axis=1).sum(axis=0), strict=True)))
         worst = ", ".join(f"{name!r} ({count})" for name, count in (+gaps).most_common(3))
-        advice = f" Most empty cells are in {worst}; `ignore` keeps those subjects." * bool(worst)
+        advice = (
+            f" Most empty cells are in {worst}; `ignore` keeps those subjects." if worst else ""
+        )
         if not complete.any():
             raise ValueError(f"every subject is incomplete.{advice}")
         dropped, notes = tuple(self.subjects[~complete]), list(self.notes)

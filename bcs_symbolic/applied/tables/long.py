@@ -17,6 +17,7 @@ from .dataset import Dataset
 from .sites import grid, irregular, refuse_repeats
 
 _PACKED = re.compile(r"(.+)([^0-9A-Za-z])\d+")
+_IDS_EXAMINED = 1000
 
 
 def from_long(
@@ -81,21 +82,11 @@ def from_long(
     names, values = table.variables()
     if variables is None and len(ids.codes) > len(ids.names):
         names, values = _without_subject_constants(table, names, values, ids)
-    why = "they have no order without a `site` column"
-    if sites is not None:
-        refuse_repeats(table, ids, sites)
-        if first is None and (cause := irregular(ids, sites)):
-            if not keep_incomplete:
-                raise ValueError(f"unequal sites: {cause}; or `ignore` the column to average them")
-            sites, why = None, cause
-    elif first is not None:
-        raise ValueError("`first` needs a `site` column or `split` to order the rows")
-    else:
-        _check_duplicates(table, ids, values)
-    if sites is None:
+    why = _why_averaged(table, ids, sites, values, first, keep_incomplete)
+    if sites is None or why:
         X, replicates, unequal = _averages(table, ids, values, why)
         site_names: tuple[str, ...] = ("average" if replicates > 1 else "1",)
-        unequal |= site is not None or split is not None
+        unequal |= sites is not None
     else:
         rows, site_names = grid(table, ids, sites, first)
         X, replicates = np.moveaxis(values.take(rows, axis=1), 0, -1), 1
@@ -110,13 +101,30 @@ def from_long(
     data = Dataset(
         X, labels, ids.names, site_names, (*names,), (*names,), replicates, unequal=unequal
     ).with_covariates(levels, fixed)
-    if not drop_incomplete:
+    if drop_incomplete:
+        incomplete = np.isnan(data.X).any(axis=(1, 2))
+    else:  # any gap that is left is one to keep
         _refuse_absent_variables(table, ids, data)
-    # Without `drop_incomplete`, any gap that is left is one to keep.
-    incomplete = drop_incomplete & np.isnan(data.X).any(axis=(1, 2))
-    if keep_incomplete and sites is not None and np.any(incomplete & ~_absent(data).any(axis=1)):
+        incomplete = np.zeros(len(data.X), bool)
+    if keep_incomplete and not why and np.any(incomplete & ~_absent(data).any(axis=1)):
         table.notes.append("Without `drop_incomplete`, constant means keep those who miss a site.")
     return replace(data, notes=(*table.notes,)).finished(~incomplete & (labels != ""))
+
+
+def _why_averaged(
+    table: Table, ids: Key, sites: Key | None, values: Floats, first: int | None, keep: bool
+) -> str:
+    """Why each subject's rows must be averaged; empty if they can be lined up by site."""
+    if sites is None:
+        if first is not None:
+            raise ValueError("`first` needs a `site` column or `split` to order the rows")
+        _check_duplicates(table, ids, values)
+        return "they have no order without a `site` column"
+    refuse_repeats(table, ids, sites)
+    cause = irregular(ids, sites) if first is None else None
+    if cause and not keep:
+        raise ValueError(f"unequal sites: {cause}; or `ignore` the column to average them")
+    return cause or ""
 
 
 def _subjects_and_sites(
@@ -143,8 +151,9 @@ def _subjects_and_sites(
 
 def _refuse_packed_ids(ids: Key) -> None:
     """Replicates taken for subjects would make every estimate optimistic."""
-    found = [match for name in ids.names[:1000] if (match := _PACKED.fullmatch(name))]
-    if len(found) == len(ids.names[:1000]) and 3 < len({m[1] for m in found}) <= len(found) / 2:
+    names = ids.names[:_IDS_EXAMINED]
+    found = [match for name in names if (match := _PACKED.fullmatch(name))]
+    if len(found) == len(names) and 3 < len({m[1] for m in found}) <= len(found) / 2:
         raise ValueError(
             f"every id is on one row, and ids like {listed(ids.names[:2])} seem to end in a "
             f"replicate number; if so use `split` {found[0][2]!r}, and if not `n_sites` 1"
@@ -225,8 +234,8 @@ def _averages(table: Table, ids: Key, values: Floats, why: str) -> tuple[Floats,
         X[:, 0, j] = pd.Series(x[order]).groupby(ids.codes[order]).mean()
     most, empty = int(rows.max()), int(np.isnan(values).sum())
     if most > 1:
-        span = f"{rows.min()} to " * int(rows.min() < most) + str(most)
-        skipped = f", skipping {empty} empty cells" * bool(empty)
+        span = f"{rows.min()} to {most}" if rows.min() < most else str(most)
+        skipped = f", skipping {empty} empty cells" if empty else ""
         table.notes.append(f"Averaged each subject's {span} rows{skipped}: {why}.")
     return X, most, most > 1 and bool(empty or np.ptp(rows))
 

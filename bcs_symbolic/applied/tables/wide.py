@@ -58,18 +58,7 @@ def from_wide(
     if subject is None and variables is None:
         _refuse_repeated_ids(table)
     layout = _layout(columns, u, order)
-    if subject is None:
-        subjects = np.array([table.place(row) for row in range(values.shape[1])], dtype=object)
-        _note_repeats(table, values)
-    else:
-        ids = table.key(subject)
-        subjects = ids.names[ids.codes]
-        for row in np.flatnonzero(np.bincount(ids.codes)[ids.codes] > 1):
-            again = np.flatnonzero(ids.codes == ids.codes[row])[1]
-            raise ValueError(
-                f"subject {ids.at(row)!r} is on {table.place(row)} and {table.place(again)}; "
-                "remove the duplicate, or omit `n_sites` if the data are long"
-            )
+    subjects = _subjects(table, subject, values)
     empty, names = np.isnan([*values, *described.values()]).T, [*columns, *described]
     if empty.any() and not drop_incomplete:
         row, j = np.argwhere(empty)[0]
@@ -88,6 +77,21 @@ def from_wide(
         notes=tuple(table.notes),
     )
     return data.with_covariates(levels, described).finished(~empty.any(axis=1) & (y != ""))
+
+
+def _subjects(table: Table, subject: str | None, values: Floats) -> np.ndarray:
+    """The name of each row's subject."""
+    if subject is None:
+        _note_repeats(table, values)
+        return np.array([table.place(row) for row in range(values.shape[1])], dtype=object)
+    ids = table.key(subject)
+    for row in np.flatnonzero(np.bincount(ids.codes)[ids.codes] > 1):
+        again = np.flatnonzero(ids.codes == ids.codes[row])[1]
+        raise ValueError(
+            f"subject {ids.at(row)!r} is on {table.place(row)} and {table.place(again)}; "
+            "remove the duplicate, or omit `n_sites` if the data are long"
+        )
+    return ids.names[ids.codes]
 
 
 def _refuse_repeated_ids(table: Table) -> None:

@@ -65,7 +65,7 @@ def numbers(name: str, value: Any) -> np.ndarray:
         if (number := _rounded(entry)) is None:
             raise NotNumericError(f"{name} must be real numbers, got {entry!r}{at_index(position)}")
         floats[position] = number
-    return np.ma.array(floats, mask=array.mask) if np.ma.is_masked(array) else floats
+    return np.ma.array(floats, mask=np.ma.getmask(array)) if np.ma.is_masked(array) else floats
 
 
 def _rounded(entry: Any) -> float | None:

@@ -45,7 +45,7 @@ def classes(name: str, most_classes: int, **given: Any) -> Classes:
     for key, argument in _ARGUMENTS.items():
         array = numbers(key, defaults.get(key) if given[key] is None else given[key])
         if argument.axes and (array.ndim < argument.axes or array.shape[-argument.axes] != k):
-            axes = ", ".join(["...", str(k), *["contrasts", "variables"] * (argument.axes == 3)])
+            axes = f"..., {k}, contrasts, variables" if key == "contrast_means" else f"..., {k}"
             raise ValueError(f"{key} must have shape ({axes}) for {k} classes, got {array.shape}")
         inputs.append((argument, array))
     largest = k * max((k - 1) ** 4, k * array.shape[-2] * array.shape[-1])

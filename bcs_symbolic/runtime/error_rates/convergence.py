@@ -24,13 +24,14 @@ TWO_CLASSES = Limits(spare_df=1.8, signal_to_noise=4.7, margin=4.0)
 ERRORS = Limits(spare_df=0, signal_to_noise=0, margin=0.06)
 MEANS = Limits(spare_df=0, signal_to_noise=1.75, margin=0.18)
 VARIANCES = Limits(spare_df=0, signal_to_noise=0, margin=0.85)
-ENCLOSURE = 4.0  # how far the noise in all of a class's boundaries compounds, where they enclose it
+ENCLOSURE = 4.0  # a safety factor for a class that is surrounded by the others
 TERM_RATIO = 0.1  # the term of order 3 can vanish by accident, so it counts as this much of order 2
 SKEWNESS = 12.0  # of the columns' interaction; a standard error from N points may be short by 12/√N
 
 # The sampler's bound on its own error.
 STANDARD_ERRORS = 4.5
 RARE_RUNS = 8.0  # training sets with a chance of this many over the runs may all have been missed
+MOST_GROWTH = 8  # of a sample from one stage to the next, lest a wild first stage plan too much
 
 
 def converged(

@@ -7,6 +7,7 @@ runs of one group share them, each matching eigenvalues to rows in its own rando
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,28 @@ from ..engine.functions import Floats
 from ..noise import GROUP, Noise
 
 _BINS = 4  # match seven moments of the spectrum, and so three cumulants of the scores' law
+_ANGLES = 64  # midpoints that stand for the Marchenko-Pastur law
+_BIAS = 4  # over dimension^2, the most by which bins move an error rate
+_ACCURACY_OVER_BIAS = 5
+_COARSEST = 0.01  # accuracy; a looser one allows no shorter spectrum in bins
+
+
+class _Bins(NamedTuple):
+    counts: Floats
+    gains: Floats
+
+
+def _gauss_rule(ratio: float) -> tuple[Floats, Floats]:
+    """Nodes and weights for the reciprocal of a Marchenko-Pastur variable, by Golub and Welsch.
+
+    The nodes are of that reciprocal less 1, over sqrt(ratio), which keeps their digits.
+    """
+    angles, root = (np.arange(_ANGLES) + 0.5) * np.pi / _ANGLES, np.sqrt(ratio)
+    gains = 1 / (1 + root * root + 2 * root * np.cos(angles))
+    points, root_density = -(root + 2 * np.cos(angles)) * gains, np.sin(angles) * gains**0.5
+    polynomials, _ = np.linalg.qr(root_density[:, None] * np.vander(points, _BINS, increasing=True))
+    nodes, vectors = np.linalg.eigh(polynomials.T * points @ polynomials)
+    return nodes, vectors[0] ** 2
 
 
 @dataclass(frozen=True)
@@ -32,33 +55,30 @@ class Eigenbasis:
 
     @property
     def is_binned(self) -> bool:
-        return self.df >= 2 * self.dimension and self.dimension**2 * min(self.accuracy, 0.01) >= 20
+        is_long = self.dimension**2 * min(self.accuracy, _COARSEST) >= _ACCURACY_OVER_BIAS * _BIAS
+        return is_long and self.df >= 2 * self.dimension
 
     @property
     def bias(self) -> float:
-        return 4 * self.is_binned / self.dimension**2
+        return _BIAS / self.dimension**2 if self.is_binned else 0.0
 
     @cached_property
     def counts(self) -> Floats:
         """The rows in each bin."""
-        return self._bins[0] if self.is_binned else np.ones(self.dimension)
+        return self._bins.counts if self.is_binned else np.ones(self.dimension)
 
     @cached_property
-    def _bins(self) -> tuple[Floats, Floats]:
-        """Gauss's rule for the reciprocal of a Marchenko-Pastur variable, in whole rows."""
+    def _bins(self) -> _Bins:
+        """Gauss's rule in whole rows, shifted and scaled to the spectrum's exact moments."""
         m, df, q = float(self.dimension), self.df, self.df - self.dimension
-        angles, root = (np.arange(64) + 0.5) * np.pi / 64, np.sqrt(m / df)
-        gains = 1 / (1 + root * root + 2 * root * np.cos(angles))
-        shape = -(root + 2 * np.cos(angles)) * gains  # gains - 1, in a unit that keeps its digits
-        basis = np.linalg.qr((np.sin(angles) * gains**0.5 * np.vander(shape, _BINS, True).T).T)[0]
-        nodes, vectors = np.linalg.eigh(basis.T * shape @ basis)
-        counts = np.maximum(np.rint(m * vectors[0] ** 2), 1)
+        nodes, weights = _gauss_rule(m / df)
+        counts = np.maximum(np.rint(m * weights), 1)
         counts[counts.argmax()] += m - counts.sum()
         nodes -= counts @ nodes / m
         # The common factor in `gains` supplies the rest of the mean square.
         spread = (q * (m + 1) - m + 1) / (q * (q - 3)) - self._scale_variance
         nodes *= np.sqrt(spread / (1 + self._scale_variance) * m / (counts @ nodes**2))
-        return counts, df / (q - 1) * (1 + nodes)
+        return _Bins(counts, df / (q - 1) * (1 + nodes))
 
     @property
     def _scale_variance(self) -> float:
@@ -75,8 +95,9 @@ class Eigenbasis:
     def gains(self, noise: Noise) -> Floats:
         """Each bin's eigenvalue, (bins, runs)."""
         if self.is_binned:
+            # A common factor, (df - 2) / chi2(df), has mean 1 and variance 2 / (df - 4).
             df = 4 + 2 / self._scale_variance
-            return self._bins[1][:, None] * (df - 2) / noise.chi_square(df, noise.normal())
+            return self._bins.gains[:, None] * (df - 2) / noise.chi_square(df, noise.normal())
         m, shared = self.dimension, noise.thinned(self._reuse(noise, 0))
         values = wishart.eigenvalues(shared, self.df, m)
         orders = noise.runs // 2 if noise.paired else noise.runs

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -163,16 +163,28 @@ def _contrast_signal(means: Floats, view: View) -> tuple[Floats, Floats]:
     return sigma, gram
 
 
-def _blocks(design: BlockDesign, view: View) -> list[tuple]:
-    """For the mean block and the contrasts: m, r, q, the sizes, sigma and the four-index gram."""
+class _BlockTerms(NamedTuple):
+    """One block's arguments of the generated correction. The limit takes all but the last."""
+
+    m: Floats
+    r: Real
+    q: Floats
+    own_size: Floats
+    size_reciprocal: Floats
+    sigma: Floats
+    gram: Floats  # with four indices
+
+
+def _blocks(design: BlockDesign, view: View) -> list[_BlockTerms]:
+    """The mean block, and the contrasts if any design has them."""
     m, r, contrast_means = design.blocks[1]
     m, r, total = m[:, None], r[:, None], (design.pooled_df + len(design.sizes))[:, None]
     sizes = view.own_size, view.size_reciprocal
-    blocks: list[tuple] = [
-        (m, 1.0, total - m, *sizes, view.sigma, view.sigma[:, :, None, None] * view.sigma)
-    ]
+    gram = view.sigma[:, :, None, None] * view.sigma
+    blocks = [_BlockTerms(m, 1.0, total - m, *sizes, view.sigma, gram)]
     if r.any():
-        blocks.append((m, r, r * total - m, *sizes, *_contrast_signal(contrast_means, view)))
+        signal = _contrast_signal(contrast_means, view)
+        blocks.append(_BlockTerms(m, r, r * total - m, *sizes, *signal))
     return blocks
 
 
@@ -189,7 +201,7 @@ def _series(
     term: Any = sum(correction(ARRAYS, l, *block, *slopes) for block in blocks if slopes)
     if order is not None:
         return 1 - rate - term
-    d2 = np.einsum("ii...->i...", sum(block[-2] for block in blocks))
+    d2 = np.einsum("ii...->i...", sum(block.sigma for block in blocks))
     holds = remainders.errors_hold(tolerance, design, view, d2, shares)
     return np.where(holds[:, None], (1 - rate - term).clip(0, 1), np.nan)
 
@@ -209,7 +221,8 @@ def _two_classes(score: Score, tolerance: float, design: BlockDesign) -> Floats:
         progress=None, n_variables=m, n_sites=r + 1, n1=n1, n2=n2, d2_mean=d2[..., 0, 1][()],
         d2_contrast=None, contrast_spectrum=spectrum, prior1=np.minimum(*priors) / sum(priors),
     )  # fmt: skip
-    return np.column_stack([errors(population=1 + swap), errors(population=2 - swap)])
+    first = np.where(swap, 2, 1)[()]  # the population that the first class has become
+    return np.column_stack([errors(population=first), errors(population=3 - first)])
 
 
 def epmc(
@@ -229,7 +242,8 @@ def epmc(
     if order is None and k == 2:
         solvers = [(partial(_two_classes, score, tolerance), at_once)]
     elif order is None:
-        solvers = [*solvers * (k <= MAX_CLASSES), (partial(errors_from_distances, tolerance), 1)]
+        sampler = partial(errors_from_distances, tolerance), 1
+        solvers = [*solvers, sampler] if k <= MAX_CLASSES else [sampler]
     return evaluate(Method(read, solvers=solvers), inputs, progress)
 
 

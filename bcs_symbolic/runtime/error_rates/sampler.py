@@ -6,6 +6,7 @@ coordinates as they span, for combinations of the classes whose estimates have u
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +14,17 @@ from ..designs import BlockDesign, compound_symmetric
 from ..engine.arguments import unmet
 from ..engine.broadcasting import take
 from ..engine.functions import Floats, Real
-from ..noise import GROUP, LatticeNoise, Noise
+from ..noise import CHUNK_FLOATS, GROUP, LEAST_GROUPS, LatticeNoise, Noise
 from ..normal.orthant import cholesky, counted_errors, rule_errors, three_class_errors
 from ..wishart import upper_bartlett
-from .convergence import RARE_RUNS, STANDARD_ERRORS
+from .convergence import MOST_GROWTH, RARE_RUNS, STANDARD_ERRORS
 from .eigenbasis import Eigenbasis, for_every_run
 
-_SLAB = 32  # bins drawn at once, to bound memory
+_BINS_AT_ONCE = 32  # to bound memory
 _APART = 1e10  # a squared distance, for each value of a subject
-_CHUNK_FLOATS = 2**19
-_LEAST_GROUPS = 32  # fewer would leave the standard error itself too uncertain
 _MOST_RUNS = 2**28  # enough for a tolerance of 0.0002 on any design
+_MOST_INTEGRATED = 6  # classes; with more, counting misclassified subjects is quicker
+_RANK_TOLERANCE = 1e-12  # a singular value this far below the largest is rounding error
 
 
 def compressed(signal: Floats, axis: int) -> Floats:
@@ -32,7 +33,7 @@ def compressed(signal: Floats, axis: int) -> Floats:
     if not moved.size:
         return np.moveaxis(moved[:0], 0, axis)
     _, values, vectors = np.linalg.svd(moved.reshape(len(moved), -1), full_matrices=False)
-    rows = (values[:, None] * vectors)[values > 1e-12 * values[0]]
+    rows = (values[:, None] * vectors)[values > _RANK_TOLERANCE * values[0]]
     return np.moveaxis(rows.reshape(len(rows), *moved.shape[1:]), 0, axis)
 
 
@@ -44,7 +45,7 @@ def inner_products(d2: Floats) -> Floats:
 def coordinates(gram: Floats, dimensions: Real) -> Floats:
     """The nearest means (..., k, k - 1) that span at most the first so many dimensions."""
     values, vectors = (x[..., ::-1] for x in np.linalg.eigh(gram))
-    lengths = np.sqrt(values.clip(0) * (np.arange(gram.shape[-1]) < dimensions))
+    lengths = np.sqrt(np.where(np.arange(gram.shape[-1]) < dimensions, values.clip(0), 0))
     return np.insert(vectors * lengths[..., None, :], gram.shape[-1], 0, axis=-2)
 
 
@@ -82,11 +83,11 @@ def _one_column(noise: Noise, m: int, df: float, truth: Floats) -> Floats:
     forms = _forms(truth, estimate, weights)
     # The second part is isotropic, so only the weights' inner products matter to it.
     spanned = weights if t <= k else _triangle(weights)
-    leak = _products(upper_bartlett(noise, m - t, len(spanned)).swapaxes(0, 1), spanned)
-    leak = _solve_lower(
-        upper_bartlett(noise, df - (m - t) + len(leak), len(leak)).swapaxes(0, 1), leak
-    )
-    forms[2] += _products(leak, leak)
+    normals = upper_bartlett(noise, m - t, len(spanned)).swapaxes(0, 1)
+    outside = _products(normals, spanned)
+    outer_root = upper_bartlett(noise, df - (m - t) + len(outside), len(outside))
+    outside = _solve_lower(outer_root.swapaxes(0, 1), outside)
+    forms[2] += _products(outside, outside)
     return forms
 
 
@@ -101,30 +102,43 @@ def _triangle(columns: Floats) -> Floats:
     return factor
 
 
+def _rotated_means(noise: Noise, frame: Floats, signal: Floats) -> Floats:
+    """The true means in some bins, (coordinates, bins, combinations, runs), in few coordinates."""
+    *_, k, populations = signal.shape
+    if populations > 1:
+        rows = np.einsum("bxir,ijkr->rbxjk", for_every_run(noise, frame), signal)
+    else:
+        rows = np.tensordot(frame, signal[..., 0], axes=1)
+    rows = rows.reshape(*rows.shape[:2], -1, k)
+    if rows.shape[2] > k:
+        rows = np.asarray(np.linalg.qr(rows, mode="r"))
+    return for_every_run(noise, rows.swapaxes(1, 2))
+
+
 def _several_columns(noise: Noise, basis: Eigenbasis, columns: float, signal: Floats) -> Floats:
-    rank, _, k, populations = signal.shape
+    """In X's eigenbasis, the estimates are normal along the true means and Wishart across them."""
+    rank, _, k, _ = signal.shape
     gains, frames = basis.gains(noise), basis.frames(noise, rank)
-    forms, step = np.zeros((3, k, k, noise.runs)), 1 if basis.is_binned else _SLAB
+    forms, step = np.zeros((3, k, k, noise.runs)), 1 if basis.is_binned else _BINS_AT_ONCE
     for start in range(0, len(gains), step):
-        slab, count = slice(start, start + step), basis.counts[start]
-        frame = frames[:, slab, : int(count)]
-        if populations > 1:
-            rows = np.einsum("bxir,ijkr->rbxjk", for_every_run(noise, frame), signal)
-        else:
-            rows = np.tensordot(frame, signal[..., 0], axes=1)
-        rows = rows.reshape(*rows.shape[:2], -1, k)
-        if rows.shape[2] > k:
-            rows = np.asarray(np.linalg.qr(rows, mode="r"))
-        truth = for_every_run(noise, rows.swapaxes(1, 2))
+        some, count = slice(start, start + step), basis.counts[start]
+        truth = _rotated_means(noise, frames[:, some, : int(count)], signal)
         listed, bins = truth.shape[:2]
-        along = truth + noise.normal(listed * k, bins).reshape(
-            listed, k, bins, noise.runs
-        ).swapaxes(1, 2)
+        normals = noise.normal(listed * k, bins).reshape(listed, k, bins, noise.runs)
+        along = truth + normals.swapaxes(1, 2)
         across = upper_bartlett(noise, count * columns - listed, k, bins).swapaxes(1, 2)
         estimate = np.concatenate([along, across])
-        parts = truth, estimate, estimate * gains[slab, None]
+        parts = truth, estimate, estimate * gains[some, None]
         forms += _forms(*(part.reshape(-1, k, noise.runs) for part in parts))
     return forms
+
+
+class _Prepared(NamedTuple):
+    """A block as the sampler draws it."""
+
+    basis: Eigenbasis
+    columns: float
+    signal: Floats  # (variables, columns, combinations, populations)
 
 
 class Sampler:
@@ -141,25 +155,25 @@ class Sampler:
     ) -> None:
         sizes, self.priors = np.array(design.sizes, float), np.array(design.priors, float)
         k, total = len(sizes), sizes.sum()
-        turn = np.linalg.svd(np.sqrt(sizes)[None])[2][1:]
-        self.to_classes, self.total, self.averaged = turn / np.sqrt(sizes), total, averaged
-        self.blocks: list[tuple[Eigenbasis, float, Floats]] = []
+        contrasts = np.linalg.svd(np.sqrt(sizes)[None]).Vh[1:]
+        self.to_classes, self.total, self.averaged = contrasts / np.sqrt(sizes), total, averaged
+        self.blocks: list[_Prepared] = []
         self.width, self.bias = 2 * k**3, 0.0  # floats in one run, and what bins can cost
         for m, columns, means in design.blocks:
             if not columns:
                 continue
             centred = means - np.tensordot(sizes / total, means, axes=1)
-            signal = np.tensordot(turn * np.sqrt(sizes), centred, axes=1)
+            signal = np.tensordot(contrasts * np.sqrt(sizes), centred, axes=1)
             if signal.ndim == 3:
                 signal = compressed(compressed(signal, 1), 2)[..., None]
             basis = Eigenbasis(int(m), float(columns * (pooled_df or total - k)), accuracy)
-            self.blocks.append((basis, float(columns), signal.swapaxes(0, 2)))
+            self.blocks.append(_Prepared(basis, float(columns), signal.swapaxes(0, 2)))
             if columns > 1:
                 bins = len(basis.counts)
-                self.width += 2 * bins + 2 * min(bins, _SLAB) * (k - 1) ** 2
+                self.width += 2 * bins + 2 * min(bins, _BINS_AT_ONCE) * (k - 1) ** 2
                 self.bias += basis.bias
         # A block of several columns has few totals, and they matter most to a lattice.
-        self.blocks.sort(key=lambda block: block[1] == 1)
+        self.blocks.sort(key=lambda block: block.columns == 1)
 
     def scores(self, noise: Noise) -> Floats:
         """The means (true class, score) and covariance of the scores, stacked: (2, k, k, runs)."""
@@ -192,6 +206,31 @@ class Sampler:
         return rule_errors(means, covariance, noise.rng, points)
 
 
+def _group_means(sampler: Sampler, done: int, count: int) -> Floats:
+    """Each class's error in so many further groups of runs, (k, count)."""
+    noise = Noise(np.random.SeedSequence(0, spawn_key=(done,)), count * GROUP, paired=True)
+    if len(sampler.priors) > _MOST_INTEGRATED:
+        means, covariance = sampler.scores(noise)
+        errors = counted_errors(means, covariance, noise.rng)
+    else:
+        errors = sampler.errors(noise)
+    return errors.reshape(-1, GROUP, count).mean(axis=1)
+
+
+class _Bound(NamedTuple):
+    """The sampler's error bound, whose square is noise / groups + rare / groups^2."""
+
+    noise: float
+    rare: float
+
+    def after(self, groups: float) -> float:
+        return math.sqrt(self.noise / groups + self.rare / groups**2)
+
+    def groups_for(self, bound: float) -> float:
+        root = math.sqrt(self.noise * self.noise + 4 * self.rare * bound**2)
+        return (self.noise + root) / (2 * bound**2)
+
+
 def expected_errors(
     design: BlockDesign, tolerance: float, pooled_df: float = 0
 ) -> tuple[Floats, float]:
@@ -201,33 +240,23 @@ def expected_errors(
     for training sets too rare to have been drawn.
     """
     sampler = Sampler(design, tolerance / len(design.blocks), True, pooled_df)
-    most = max(1, min(_CHUNK_FLOATS // (sampler.width * GROUP), _LEAST_GROUPS))
+    most = max(1, min(CHUNK_FLOATS // (sampler.width * GROUP), LEAST_GROUPS))
     allowed, k = tolerance - sampler.bias, len(design.sizes)
-    groups, wanted = 0, float(_LEAST_GROUPS)
+    groups, wanted = 0, float(LEAST_GROUPS)
     sums, squares = np.zeros(k), np.zeros(k)
     while True:
         while groups < wanted:
-            seed, count = np.random.SeedSequence(0, spawn_key=(groups,)), math.ceil(wanted - groups)
-            count = min(count, most)
-            noise = Noise(seed, count * GROUP, paired=True)
-            if k > 6:
-                means, covariance = sampler.scores(noise)
-                errors = counted_errors(means, covariance, noise.rng)
-            else:
-                errors = sampler.errors(noise)
-            means = errors.reshape(k, GROUP, count).mean(axis=1)
+            count = min(math.ceil(wanted - groups), most)
+            means = _group_means(sampler, groups, count)
             sums, squares, groups = sums + means.sum(1), squares + (means**2).sum(1), groups + count
         variance = np.maximum(squares - sums**2 / groups, 0).max() / (groups - 1)
-        # The squared bound is a / groups + b / groups^2.
-        a, b = STANDARD_ERRORS**2 * variance, (RARE_RUNS / GROUP) ** 2
-        bound = math.sqrt(a / groups + b / groups**2)
-        if not bound > allowed:
-            return (sums / groups).clip(0, 1), bound + sampler.bias
-        limit = _MOST_RUNS / GROUP
-        if allowed < (least := math.sqrt(a / limit + b / limit**2)):
+        bound = _Bound(STANDARD_ERRORS**2 * variance, (RARE_RUNS / GROUP) ** 2)
+        if not bound.after(groups) > allowed:
+            return (sums / groups).clip(0, 1), bound.after(groups) + sampler.bias
+        # The variance is itself an estimate, so both the refusal and the plan have a margin.
+        if allowed < (least := bound.after(_MOST_RUNS / GROUP)):
             raise unmet(tolerance, 1.5 * least)
-        needed = (a + math.sqrt(a * a + 4 * b * allowed**2)) / (2 * allowed**2)
-        wanted = min(1.1 * needed, 8 * groups)
+        wanted = min(1.1 * bound.groups_for(allowed), MOST_GROWTH * groups)
 
 
 def errors_from_distances(tolerance: float, design: BlockDesign) -> Floats:
@@ -240,6 +269,7 @@ def errors_from_distances(tolerance: float, design: BlockDesign) -> Floats:
         one = take(design, row)
         (m, _, d2), (_, r, contrasts) = one.blocks
         total = d2 + [((contrasts - own) ** 2).sum(axis=(1, 2)) for own in contrasts]
+        # Whether a chain of close pairs links two classes.
         near = np.linalg.matrix_power(total < _APART * m * (1 + r), len(d2))
         for members in map(np.flatnonzero, np.unique(near[near.sum(axis=1) > 1], axis=0)):
             means = coordinates(inner_products(d2[members][:, members]), m)[:, None, : int(m)]

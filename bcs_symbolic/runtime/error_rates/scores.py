@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import add
+from typing import NamedTuple
 
 from ..designs import Block
 from ..engine.functions import Functions, Real
@@ -19,6 +20,15 @@ class Score:
     exponential: Callable
     transform: Callable
     spread: Callable
+
+
+class Law(NamedTuple):
+    """The last arguments of a score's `transform` and `spread`."""
+
+    values: Real  # of one subject, that the transform covers
+    d2: Real
+    own_size: Real
+    other_size: Real
 
 
 def power_sums(block: Block, highest: int) -> list[Real]:

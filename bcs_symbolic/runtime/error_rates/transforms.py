@@ -1,4 +1,4 @@
-"""One block's E exp(h score) along a ray of h, with rows of doubt that measure its error.
+"""One block's E exp(h score) along a ray of h, with estimates of its error.
 
 The covariance estimate enters one column through two independent scalars: g = df / chi2(df - m + 1)
 and R = 1 + chi2(m - 1) / chi2(df - m + 2). The generated transform is for given g and R.
@@ -19,9 +19,15 @@ from ..designs import Block
 from ..engine.functions import ARRAYS, SCALARS, Floats, Functions, Real
 from ..noise import lattice_points
 from .convergence import SKEWNESS, STANDARD_ERRORS, TERM_RATIO
-from .scores import Score, cumulant_terms
+from .scores import Law, Score, cumulant_terms
 
 GROUPS = 16  # of points, whose spread gives the standard error
+REFINEMENT = 1.5  # the factor by which a quadrature's nodes grow from one level to the next
+
+_STIRLING_FROM = 1000  # half the degrees of freedom
+_MOST_ENTRIES = 2**21  # of one array while sampling
+_MOST_POINTS_AT_ONCE = 2**14
+_LEAST_EIGENVALUE = 1e-14  # relative to their mean; a smaller one is rounding error
 
 
 def log1p(z: np.ndarray) -> np.ndarray:
@@ -34,15 +40,15 @@ def log1p(z: np.ndarray) -> np.ndarray:
 COMPLEX = Functions(log1p=log1p)
 
 
-def nodes_in_stretch(digits: float, level: int) -> int:
-    return 1 + round(digits * 1.5 ** (level + 1))
+def nodes_in_r(digits: float, level: int) -> int:
+    return 1 + round(digits * REFINEMENT ** (level + 1))
 
 
-def stretches(m: Real, df: Real, digits: float, count: int) -> tuple[Floats, Floats]:
+def quadrature_in_r(m: Real, df: Real, digits: float, count: int) -> tuple[Floats, Floats]:
     """Nodes for R along the last axis, and on a new first axis two rows of weights.
 
     The first row is a trapezoid rule in asinh(log(R - 1)). The second gives its gap from the rule
-    on every other node. `digits` says how far into the tails to go.
+    on every other node. The tails are cut where their chance is about exp(-digits).
     """
     a, b = (m - 1) / 2, (df - m + 2) / 2
     if count == 1:
@@ -58,19 +64,19 @@ def stretches(m: Real, df: Real, digits: float, count: int) -> tuple[Floats, Flo
     return 1 + a / b * np.exp(shift), np.array([fine, fine - coarse])
 
 
-_one_stretch = lru_cache(maxsize=64)(stretches)
+_cached_quadrature = lru_cache(maxsize=64)(quadrature_in_r)
 
 
 class Ray:
-    """Values of h at even steps in log |h|."""
+    """Values of h at even steps in log |h|, at an angle `lean` from the imaginary axis."""
 
     def __init__(self, low: float, step: float, count: int, lean: float) -> None:
         self.h = np.exp(low + step * np.arange(count)) * np.exp(1j * (math.pi / 2 + lean))
-        self.step = step
+        self.step, self.lean = step, lean
         self._mellin = cache(self._new_mellin)  # blocks often share their degrees of freedom
 
-    def roughness(self, spectrum: np.ndarray) -> Real:
-        """What is left at the highest frequencies, in the FFT of the changes from node to node."""
+    def aliasing(self, spectrum: np.ndarray) -> Real:
+        """The grid's error: the highest frequencies in the FFT of the changes between nodes."""
         middle = len(self.h) // 2
         return self.step * abs(spectrum[..., middle - 2 : middle + 3]).max(axis=-1)
 
@@ -78,7 +84,7 @@ class Ray:
         """log E (chi2(df) / df)^s, at the frequencies of the grid."""
         half = len(self.h) // 2
         a, s = df / 2, -1j * np.pi / self.step / half * np.arange(half + 1)
-        if a < 1000:
+        if a < _STIRLING_FROM:
             values = loggamma(a + s) - math.lgamma(a) - s * math.log(a)
         else:  # by Stirling's series, since the large parts cancel
             values = (a + s - 0.5) * log1p(s / a) - s - s / (12 * a * (a + s))
@@ -95,31 +101,26 @@ class Ray:
         changes[..., 0] = 0
         spectrum = fft(changes)
         averages = rows[..., :1] + ifft(spectrum * np.exp(mellin)).cumsum(axis=-1)
-        return Transform(averages, self.roughness(spectrum[..., 0, :]))
+        return Transform(averages, self.aliasing(spectrum[..., 0, :]))
 
 
 class Transform(NamedTuple):
-    """The first row is the value. The norm of the others' effects on a result bounds its error."""
+    """The first row is the value, and the others are error estimates.
+
+    The norm of their effects on a result bounds its error, apart from the grid's `aliasing`.
+    """
 
     rows: np.ndarray
-    roughness: Real
+    aliasing: Real
 
 
 def _given_gain(
-    score: Score,
-    m: float,
-    df: float,
-    rows: float,
-    d2: Real,
-    sizes: Sequence[float],
-    ray: Ray,
-    digits: float,
-    level: int,
+    score: Score, m: float, df: float, law: Law, ray: Ray, digits: float, level: int
 ) -> np.ndarray:
     """A column's transform, averaged over R, at the g whose reciprocal is the mean one."""
-    R, weights = _one_stretch(m, df, digits, 1 if m == 1 else nodes_in_stretch(digits, level))
+    R, weights = _cached_quadrature(m, df, digits, 1 if m == 1 else nodes_in_r(digits, level))
     z = ray.h * (df / (df - m + 1))
-    return weights @ np.exp(score.transform(COMPLEX, z, R[:, None], rows, d2, *sizes))
+    return weights @ np.exp(score.transform(COMPLEX, z, R[:, None], *law))
 
 
 def is_exact(block: Block) -> bool:
@@ -132,11 +133,9 @@ def of_block(
     """An exact block's `effort` is its level in R. Another's is its points, or 0 for its series."""
     if is_exact(block):
         return exact(score, block, sizes, ray, digits, effort)
-    return (
-        sampled(score, block, sizes, ray, digits, effort)
-        if effort
-        else by_series(score, block, sizes, ray)
-    )
+    if effort:
+        return sampled(score, block, sizes, ray, digits, effort)
+    return by_series(score, block, sizes, ray)
 
 
 def exact(
@@ -145,8 +144,8 @@ def exact(
     """A block with one column, or with one variable, whose columns then act as its rows."""
     m, columns, spectrum = block
     df = columns * (sum(sizes) - 2)
-    values = _given_gain(score, m, df, m * columns, sum(spectrum), sizes, ray, digits, level)
-    return ray.averaged(values, df - m + 1)
+    law = Law(m * columns, sum(spectrum), *sizes)
+    return ray.averaged(_given_gain(score, m, df, law, ray, digits, level), df - m + 1)
 
 
 def by_series(score: Score, block: Block, sizes: Sequence[float], ray: Ray) -> Transform:
@@ -155,14 +154,43 @@ def by_series(score: Score, block: Block, sizes: Sequence[float], ray: Ray) -> T
     Its mean and variance stay in the exponent, since a strong signal can move them far.
     """
     orders = cumulant_terms(SCALARS, score, 3, block, *sizes)
-    low, high = (
-        [polynomial.polyval(ray.h, [0, *part(terms)]) for terms in orders]
-        for part in (lambda terms: terms[:2], lambda terms: [0, 0, *terms[2:]])
-    )
-    first, second, third = score.exponential(ARRAYS, *high[1:])
-    last = np.array([third + low[3], TERM_RATIO * (second + low[2])])
-    rows = np.exp(sum(low)) * np.vstack([1 + first + second + third, 2 * last, 2j * last])
+    # At each order, the part of the logarithm from the first two cumulants, and from the others.
+    normal = [polynomial.polyval(ray.h, [0, *terms[:2]]) for terms in orders]
+    higher = [polynomial.polyval(ray.h, [0, 0, 0, *terms[2:]]) for terms in orders]
+    first, second, third = score.exponential(ARRAYS, *higher[1:])
+    # The last terms are taken for the error: doubled, and in either phase.
+    last = np.array([third + normal[3], TERM_RATIO * (second + normal[2])])
+    rows = np.exp(sum(normal)) * np.vstack([1 + first + second + third, 2 * last, 2j * last])
     return Transform(np.nan_to_num(rows), 0.0)
+
+
+class _Columns(NamedTuple):
+    """A block's columns as if they were independent. The first stands for all without signal."""
+
+    signal: Floats  # of the others
+    copies: Floats
+    transforms: np.ndarray  # (column, h)
+    product: np.ndarray
+    slopes: np.ndarray  # of the product, in each of the transforms
+    error_in_r: np.ndarray  # of the product
+    aliasing: float
+
+
+def _independent_columns(
+    score: Score, block: Block, sizes: Sequence[float], ray: Ray, digits: float
+) -> _Columns:
+    """Given the trace of the covariance estimate."""
+    m, columns, spectrum = block
+    df, signal = columns * (sum(sizes) - 2), np.sort([x for x in spectrum if x > 0])
+    d2, copies = np.r_[0, signal], np.r_[columns - len(signal), np.ones(len(signal))]
+    level = 2 if df < 2 * m + 8 else 1  # with few spare degrees of freedom R has a long tail
+    given_gain = _given_gain(score, m, df, Law(m, d2[:, None, None], *sizes), ray, digits, level)
+    rows, aliasing = ray.averaged(given_gain, df - m + 1, given=m * df)
+    transforms, errors = rows[:, 0], rows[:, 1]
+    product = (transforms ** copies[:, None]).prod(axis=0)
+    slopes = np.nan_to_num(copies[:, None] * product / transforms)
+    error_in_r = (slopes * errors).sum(axis=0)
+    return _Columns(signal, copies, transforms, product, slopes, error_in_r, aliasing.max())
 
 
 def sampled(
@@ -173,46 +201,54 @@ def sampled(
     The estimate's trace is integrated exactly, and so is each column alone. Only the columns'
     interaction, through the rest of the estimate, is averaged over fixed random points.
     """
-    m, columns, spectrum = block
-    df, signal = columns * (sum(sizes) - 2), np.sort([x for x in spectrum if x > 0])
-    # The first column stands for all those without signal.
-    d2, copies = np.r_[0, signal], np.r_[columns - len(signal), np.ones(len(signal))]
-    digits += math.log(columns)
-    alone = _given_gain(
-        score, m, df, m, d2[:, None, None], sizes, ray, digits, (df < 2 * m + 8) + 1
-    )
-    alone, roughness = ray.averaged(alone, df - m + 1, given=m * df)
-    product = (alone[:, 0] ** copies[:, None]).prod(axis=0)
-    slopes = np.nan_to_num(copies[:, None] * product / alone[:, 0])
-    # The interaction is of second order, and needs the transform to be alive.
-    alive = np.flatnonzero(np.minimum(abs(1 - product) ** 2, abs(product)) > math.exp(-digits - 1))
-    live = slice(alive.min(initial=len(product) - 1), alive.max(initial=0) + 1)
+    digits += math.log(block.columns)
+    alone = _independent_columns(score, block, sizes, ray, digits)
+    interaction, errors = _interaction(score, block, sizes, ray, digits, points, alone)
+    rows = np.vstack([alone.product + interaction, alone.error_in_r, errors])
+    df = block.columns * (sum(sizes) - 2)
+    rows, aliasing = ray.averaged(rows, block.n_variables * df)
+    return Transform(rows, max(aliasing, alone.aliasing))
+
+
+def _interaction(
+    score: Score,
+    block: Block,
+    sizes: Sequence[float],
+    ray: Ray,
+    digits: float,
+    points: int,
+    alone: _Columns,
+) -> tuple[np.ndarray, np.ndarray]:
+    """What the columns' dependence adds to their product, and an error estimate from each group.
+
+    Each column's own transform, whose mean is known, serves as a control variate.
+    """
+    m, df, product = int(block.n_variables), block.columns * (sum(sizes) - 2), alone.product
+    # The interaction is of second order, so it vanishes where the product is near 1 or 0.
+    needed = np.flatnonzero(np.minimum(abs(1 - product) ** 2, abs(product)) > math.exp(-digits - 1))
+    span = slice(needed.min(initial=len(product) - 1), needed.max(initial=0) + 1)
     rng, groups = np.random.default_rng(0), np.zeros((GROUPS, len(ray.h)), complex)
-    most = 2**21 // max(len(d2) * len(ray.h), int(m) ** 2)
-    size = 2 ** int(math.log2(max(2, min(points, most, 2**14) // GROUPS)))
+    most = min(_MOST_ENTRIES // max(alone.transforms.size, m**2), _MOST_POINTS_AT_ONCE)
+    size = 2 ** int(math.log2(max(2, min(points, most) // GROUPS)))
+    term_digits = digits + math.log1p(m + alone.signal.sum())
     for _ in range(rounds := math.ceil(points / GROUPS / size)):
-        gains, shares = _spectra(rng, int(m), df, signal, size)
-        noise, signals = _logarithms(
-            score, gains, shares, sizes, ray.h[live], digits + math.log1p(m + d2.sum())
-        )
-        groups[:, live] += _mean_exponential(columns * noise + signals.sum(axis=0)) - product[live]
-        for j in np.flatnonzero(copies):
-            logarithm = noise + signals[j - 1] if j else noise
-            groups[:, live] -= slopes[j, live] * (_mean_exponential(logarithm) - alone[j, 0, live])
+        gains, shares = _spectra(rng, m, df, alone.signal, size)
+        noise, signals = _logarithms(score, gains, shares, sizes, ray.h[span], term_digits)
+        together = _mean_exponential(block.columns * noise + signals.sum(axis=0))
+        groups[:, span] += together - product[span]
+        for j in np.flatnonzero(alone.copies):
+            single = _mean_exponential(noise + signals[j - 1] if j else noise)
+            groups[:, span] -= alone.slopes[j, span] * (single - alone.transforms[j, span])
     mean = groups.mean(axis=0) / rounds
     allowance = STANDARD_ERRORS * (1 + SKEWNESS / math.sqrt(rounds * size * GROUPS))
-    doubts = allowance * (groups / rounds - mean) / math.sqrt(GROUPS * (GROUPS - 1))
-    by_stretch = (slopes * alone[:, 1]).sum(axis=0)
-    rows, own = ray.averaged(np.vstack([product + mean, by_stretch, doubts]), m * df)
-    return Transform(rows, max(own, roughness.max()))
+    return mean, allowance * (groups / rounds - mean) / math.sqrt(GROUPS * (GROUPS - 1))
 
 
 def _mean_exponential(logarithm: np.ndarray) -> np.ndarray:
     """Over the first axis. Single precision is ample beside the sampling error, and much faster."""
     size, angle = np.exp(logarithm.real.astype(np.float32)), logarithm.imag.astype(np.float32)
-    return (size * np.cos(angle)).mean(axis=0, dtype=float) + 1j * (size * np.sin(angle)).mean(
-        axis=0, dtype=float
-    )
+    real, imaginary = size * np.cos(angle), size * np.sin(angle)
+    return real.mean(axis=0, dtype=float) + 1j * imaginary.mean(axis=0, dtype=float)
 
 
 def _logarithms(
@@ -231,10 +267,11 @@ def _logarithms(
     centre, radius = (logs.max() + logs.min()) / 2, np.ptp(logs) / 2
     degree = math.ceil(digits / math.asinh(1 / radius))
     nodes = chebyshev.chebpts1(degree + 1)
-    z, parts = np.exp(centre + radius * nodes)[:, None] * h, np.eye(2)[..., None, None]
-    tables = np.linalg.inv(chebyshev.chebvander(nodes, degree)) @ score.transform(
-        COMPLEX, z, 1.0, *parts, *sizes
-    )
+    # The logarithm is linear in the number of values and in d2, so a unit of each is tabulated.
+    values, d2 = np.eye(2)[..., None, None]
+    z = np.exp(centre + radius * nodes)[:, None] * h
+    at_nodes = score.transform(COMPLEX, z, 1.0, *Law(values, d2, *sizes))
+    tables = np.linalg.inv(chebyshev.chebvander(nodes, degree)) @ at_nodes
     basis = chebyshev.chebvander((logs - centre) / radius, degree)
     sums = basis.sum(axis=-2), np.moveaxis(shares @ basis, -2, 0)
     noise, signals = (
@@ -259,4 +296,4 @@ def _spectra(
         values, vectors = np.linalg.eigvalsh(factor @ factor.mT), factor
     mean = values.mean(axis=-1, keepdims=True)
     shares = signal[:, None] * vectors[..., : len(signal), :] ** 2
-    return mean / np.maximum(values, 1e-14 * mean), shares
+    return mean / np.maximum(values, _LEAST_EIGENVALUE * mean), shares

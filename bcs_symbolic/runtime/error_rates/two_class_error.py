@@ -73,8 +73,9 @@ def method(
     solvers = [
         (partial(inversion.one_block, score, tolerance), 256),
         (partial(inversion.several_blocks, score, tolerance), 1),
-        *[(partial(_by_sampler, tolerance), 1)] * has_threshold,
     ]
+    if has_threshold:
+        solvers.append((partial(_by_sampler, tolerance), 1))
     return Method(read, partial(series, score, tolerance), solvers)
 
 

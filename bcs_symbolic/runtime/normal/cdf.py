@@ -32,17 +32,25 @@ _ROUNDED_ONE = 1 - 1e-15
 # The path stops at this eigenvalue; below it the partial correlations are mostly rounding error.
 _LEAST_EIGENVALUE = 1e-13
 _BLOCK = 2**16  # array entries in one pass: few enough to stay in the cache
+_PARALLEL = 1 - 1e-8  # two sides with a larger |ρ| are too close for the closed form at rank two
+_UNFINISHED = 1e-4  # a pair with a smaller cos θ at the path's end still has mass to add
 
-# Up to each log condition number: the nodes a panel, and the number of panels.
+
+class _Grid(NamedTuple):
+    log_condition: float  # the largest that it serves
+    nodes: int  # in each panel
+    panels: int
+
+
 _GRIDS = (
-    (1.0, 8, 1),
-    (2.0, 10, 1),
-    (3.0, 13, 1),
-    (4.5, 18, 1),
-    (7.0, 27, 1),
-    (11.0, 22, 2),
-    (18.0, 24, 3),
-    (np.inf, 24, 4),
+    _Grid(1.0, 8, 1),
+    _Grid(2.0, 10, 1),
+    _Grid(3.0, 13, 1),
+    _Grid(4.5, 18, 1),
+    _Grid(7.0, 27, 1),
+    _Grid(11.0, 22, 2),
+    _Grid(18.0, 24, 3),
+    _Grid(np.inf, 24, 4),
 )
 
 
@@ -114,7 +122,7 @@ def bivariate(h: Floats, k: Floats, rho: Floats) -> Floats:
     rise = (limits[::-1] - sign * limits) + (sign - rho) * limits
     run = limits * (np.sqrt((1 - rho) * (1 + rho)) + _TINY)
     halves = 0.5 * ndtr(limits) - owens_t(limits, rise / run)
-    return halves[0] + halves[1] - 0.5 * (limits[0] * limits[1] < 0)
+    return halves[0] + halves[1] - np.where(limits[0] * limits[1] < 0, 0.5, 0.0)
 
 
 def _interval(z: Floats, signs: Floats) -> Floats:
@@ -139,7 +147,7 @@ def _polygon(z: Floats, corr: Floats) -> Floats:
     hidden = np.zeros(z.shape)
     h = z[side]
     hidden[side] = owens_t(h, ends[1][side] / h) - owens_t(h, ends[0][side] / h)
-    return (z > 0).all(axis=1) - hidden.sum(axis=1)
+    return np.where((z > 0).all(axis=1), 1.0, 0.0) - hidden.sum(axis=1)
 
 
 def _eigenvalues(corr: Floats) -> Floats:
@@ -163,13 +171,13 @@ def _multivariate(z: Floats, corr: Floats) -> Floats:
     # Widening the spectrum a little keeps the change of variable defined at R = I.
     low, high = np.minimum(eigenvalues[:, 0], 0.99), np.maximum(eigenvalues[:, -1], 1.01)
     length = np.log(high / np.maximum(low, _LEAST_EIGENVALUE))
-    choice = np.searchsorted([grid[0] for grid in _GRIDS], length)
+    choice = np.searchsorted([grid.log_condition for grid in _GRIDS], length)
     value = np.empty(len(z))
     flat = np.flatnonzero(eigenvalues[:, -3] < _LEAST_EIGENVALUE)
     if len(flat):
         sizes = np.abs(corr[flat])
         line = flat[(sizes == 1).all(axis=(1, 2))]
-        plane = flat[(sizes > 1 - 1e-8).sum(axis=(1, 2)) == l]
+        plane = flat[(sizes > _PARALLEL).sum(axis=(1, 2)) == l]
         value[line] = _interval(z[line], corr[line, 0])
         value[plane] = _polygon(z[plane], corr[plane])
         choice[line] = choice[plane] = -1
@@ -177,7 +185,7 @@ def _multivariate(z: Floats, corr: Floats) -> Floats:
         _, nodes, panels = _GRIDS[index]
         rule = _rule(nodes, panels)
         points = np.flatnonzero(choice == index)
-        step = max(1, _BLOCK // (nodes * panels << l))
+        step = max(1, _BLOCK // (nodes * panels * 2**l))
         for start in range(0, len(points), step):
             block = points[start : start + step]
             t, speed = _path(low[block], high[block], length[block], rule)
@@ -279,9 +287,16 @@ def _levels(l: int) -> list[_Level]:
     return [level(size) for size in range(l)]
 
 
-def _partials(
-    z: Floats, rho: Floats, levels: list[_Level]
-) -> tuple[list[Floats], list[Floats], list[Floats]]:
+class _Conditionals(NamedTuple):
+    """For each size of subset, arrays of (rows, points, panels, nodes)."""
+
+    limits: list[Floats]
+    densities: list[Floats]
+    sines: list[Floats]
+    cosines: list[Floats]
+
+
+def _conditionals(z: Floats, rho: Floats, levels: list[_Level]) -> _Conditionals:
     """Conditional limits, sin θ and cos θ for every level, from those given nothing."""
     limits, sines, cosines = [z], [], []
     for level in levels[1:]:
@@ -294,44 +309,52 @@ def _partials(
         limits.append(z)
         jk, ij, ik = level.pair_parents
         rho = (rho[jk] - rho[ij] * rho[ik]) / (cos[ij] * cos[ik])
-    return limits, sines, cosines
+    densities = [np.exp(-0.5 * x * x) / np.sqrt(2 * np.pi) for x in limits]
+    return _Conditionals(limits, densities, sines, cosines)
 
 
-def _integrate(z: Floats, corr: Floats, t: Floats, speed: Floats, rule: _Rule) -> Floats:
-    """Solve the system of the module's docstring. Arrays are (rows, points, panels, nodes)."""
-    l = z.shape[1]
-    levels = _levels(l)
-    first, second = np.array(list(combinations(range(l), 2))).T
-    z, rho = np.ascontiguousarray(z.T), np.ascontiguousarray(corr[:, first, second].T)
-    margins = ndtr(z)
-    limits, sines, cosines = _partials(z[..., None, None], rho[..., None, None] * t, levels)
-    density = [np.exp(-0.5 * x * x) / np.sqrt(2 * np.pi) for x in limits]
-    chance = {l - 1: ndtr(limits[l - 1])}
+def _pair_weights(given: _Conditionals, chance: dict[int, Floats], size: int) -> Floats:
+    """The factor of each dθ in dP[A], for the subsets of one size."""
+    l = len(given.limits)
+    j, k, both = _levels(l)[size].pair_terms
+    weights = given.densities[size][j] * given.densities[size + 1][k]
+    return weights * chance[size + 2][both] if size + 2 < l else weights
 
-    def pair_weights(size: int) -> Floats:
-        j, k, both = levels[size].pair_terms
-        weights = density[size][j] * density[size + 1][k]
-        return weights * chance[size + 2][both] if size + 2 < l else weights
 
+def _subset_chances(given: _Conditionals, margins: Floats, rule: _Rule) -> dict[int, Floats]:
+    """P[A] along the path, by the size of A, from l - 1 down to 2."""
+    l = len(margins)
+    chance = {l - 1: ndtr(given.limits[l - 1])}
     for size in range(l - 2, 1, -1):
-        level = levels[size]
-        shifts = _apply(limits[size], rule.derivative) * density[size]
+        level = _levels(l)[size]
+        shifts = _apply(given.limits[size], rule.derivative) * given.densities[size]
         shifts *= chance[size + 1][level.single_terms]
-        turns = _apply(np.arcsin(sines[size]), rule.derivative) * pair_weights(size)
-        by_subset = (len(level.rest), -1, *t.shape)
+        turns = _apply(np.arcsin(given.sines[size]), rule.derivative)
+        turns *= _pair_weights(given, chance, size)
+        by_subset = (len(level.rest), -1, *turns.shape[1:])
         rate = shifts.reshape(by_subset).sum(axis=1) + turns.reshape(by_subset).sum(axis=1)
         gain = _apply(rate, rule.integral)
         gain[:, :, 1:] += np.cumsum(gain[:, :, :-1, -1:], axis=2)
         chance[size] = gain + margins[level.rest].prod(axis=1)[..., None, None]
+    return chance
 
-    rate = (pair_weights(0) / cosines[0] * rho[..., None, None]).sum(axis=0) * speed
+
+def _integrate(z: Floats, corr: Floats, t: Floats, speed: Floats, rule: _Rule) -> Floats:
+    """Solve the system of the module's docstring, for the empty subset."""
+    l = z.shape[1]
+    first, second = np.array(list(combinations(range(l), 2))).T
+    z, rho = np.ascontiguousarray(z.T), np.ascontiguousarray(corr[:, first, second].T)
+    margins = ndtr(z)
+    given = _conditionals(z[..., None, None], rho[..., None, None] * t, _levels(l))
+    chance, sin, cos = _subset_chances(given, margins, rule), given.sines[0], given.cosines[0]
+    rate = (_pair_weights(given, chance, 0) / cos * rho[..., None, None]).sum(axis=0) * speed
     value = margins.prod(axis=0) + (rate * rule.integral[:, -1]).reshape(len(t), -1).sum(axis=1)
 
     # Where the path stopped short, only pairs with |ρ| near 1 have anything left to add.
-    pair, point = np.nonzero(cosines[0][:, :, -1, -1] < 1e-4)
+    pair, point = np.nonzero(cos[:, :, -1, -1] < _UNFINISHED)
     if len(pair):
         h, k = z[first[pair], point], z[second[pair], point]
-        left = bivariate(h, k, rho[pair, point]) - bivariate(h, k, sines[0][pair, point, -1, -1])
+        left = bivariate(h, k, rho[pair, point]) - bivariate(h, k, sin[pair, point, -1, -1])
         np.add.at(value, point, left * np.clip(chance[2][pair, point, -1, -1], 0, 1))
     return value
 

@@ -29,7 +29,7 @@ def cdf_derivatives(limits: Floats, cov: Floats, order: int = 4) -> list[Floats]
     if order == 0:
         return [normal_cdf(limits, cov)]
     plan = _plan(l, order)
-    point_size = max(l * (2 * l + 1) << l, len(plan.indices) * l, l**order)
+    point_size = max(l * (2 * l + 1) * 2**l, len(plan.indices) * l, l**order)
     return blockwise(partial(_derivatives, plan), limits, cov, point_size)
 
 
@@ -138,7 +138,7 @@ def _factor(corr: Floats, sd: Floats) -> tuple[Floats, Floats]:
     # A covariance made from distances carries the rounding error of the largest of them.
     spread = sd.max(axis=1, keepdims=True) / sd.min(axis=1, keepdims=True)
     noise = np.maximum(1e-13 + 1e-15 * np.minimum(spread, 1e6), -8 * eigenvalues[:, :1])
-    factor = vectors * np.sqrt(eigenvalues * (eigenvalues > noise))[:, None, :]
+    factor = vectors * np.sqrt(np.where(eigenvalues > noise, eigenvalues, 0))[:, None, :]
     return factor, noise / corr.shape[1]  # so that a factor of full rank has no singular face
 
 
@@ -163,7 +163,7 @@ def _condition(z: Floats, factor: Floats, noise: Floats) -> tuple[Floats, Floats
         # The trace of inv(R[A, A]) grows with A. Judged by it, no regular face lies inside a
         # singular one, where its large derivatives would have nothing to cancel against.
         trace[:, new] = trace[:, old] + np.vecdot(weights, weights) / variance
-        precision = (trace[:, new] * noise < 1) / variance
+        precision = np.where(trace[:, new] * noise < 1, 1 / variance, 0)
         scaled = (pivot * precision[..., None])[..., None, :]
         residuals[:, new] = residuals[:, old] - cov[..., None] * scaled
         coefficients[:, new] = coefficients[:, old] + pivot[..., l:, None] * scaled[..., l:-1]
@@ -184,9 +184,9 @@ def _conditional_cdf(residuals: Floats, noise: Floats) -> Floats:
     rows, weights, limit = residuals[..., :l], residuals[..., l:-1], residuals[..., -1]
     gain = np.vecdot(weights, weights)
     fixed = np.vecdot(rows, rows) <= noise * gain
-    cov = _gram(rows * ~fixed[..., None])
+    cov = _gram(np.where(fixed[..., None], 0, rows))
     if fixed.any():
-        cov += _gram(weights * fixed[..., None])
+        cov += _gram(np.where(fixed[..., None], weights, 0))
         tied = limit * limit <= _TIE**2 * gain
         limit = np.where(fixed, np.where(tied, 0.0, np.copysign(np.inf, limit)), limit)
     z, corr, _ = standardise(limit, cov)
