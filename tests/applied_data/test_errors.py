@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import ndtr, softmax
 from scipy.stats import binomtest
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
@@ -163,6 +164,19 @@ def test_a_large_sample_leaves_a_pipeline_in_groups(subjects):
     assert "20 groups" in found.notes[-1]
     alone = estimate_error(BCSClassifier(), X, y)
     assert found.overall == pytest.approx(alone.leave_one_out, abs=0.01)
+
+
+def test_a_pipeline_takes_lists_and_keeps_a_frames_column_names(subjects):
+    X, y = subjects()
+    X = X[:, 0, :2]
+    frame = pd.DataFrame(X, np.arange(len(X))[::-1], ["a", "b"]).assign(note="text")
+    by_name = make_pipeline(
+        make_column_transformer((StandardScaler(), ["a", "b"])), BCSClassifier()
+    )
+    plain = make_pipeline(StandardScaler(), BCSClassifier())
+    expected = estimate_error(plain, X, y).overall
+    assert estimate_error(plain, X.tolist(), y).overall == pytest.approx(expected)
+    assert estimate_error(by_name, frame, y).overall == pytest.approx(expected)
 
 
 def test_a_pipeline_must_end_in_the_classifier(subjects):
