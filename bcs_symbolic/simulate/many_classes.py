@@ -7,17 +7,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bcs_symbolic.runtime.error_rates.designs import Design, compound_symmetric
+from bcs_symbolic.runtime.designs import BlockDesign, compound_symmetric
+from bcs_symbolic.runtime.engine.arguments import whole_number
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.runner import Progress, Runner, accuracy
 from bcs_symbolic.simulate.signals import checked_signals, spectrum
 from bcs_symbolic.simulate.two_class import TwoClasses
 
 ONE_RULE = 1e-3  # the accuracy of runs that are handed out one by one
+_TOLERANCE = 2.5e-4
+
+
+def lattice_size(k: int) -> int:
+    """The points that integrate one rule's errors, for k classes."""
+    return 32 if k < 5 else 64
 
 
 class TrainedRules(NamedTuple):
@@ -27,8 +34,8 @@ class TrainedRules(NamedTuple):
     differences between scores have a meaning.
     """
 
-    means: Array
-    covariance: Array
+    means: Floats
+    covariance: Floats
 
 
 def _design(
@@ -38,21 +45,21 @@ def _design(
     n_sites: int,
     sizes: ArrayLike,
     priors: ArrayLike | None,
-) -> Design:
-    m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+) -> BlockDesign:
+    m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
     mean, contrast = checked_signals(mean_signal, contrast_signal, m, u)
     sizes, priors = checks.classes(len(mean), sizes, priors, m)
-    return Design([*sizes], [*priors], compound_symmetric(m, u, mean[:, None], contrast))
+    return BlockDesign([*sizes], [*priors], compound_symmetric(m, u, mean[:, None], contrast))
 
 
-def _two_classes(design: Design, accuracy: float) -> TwoClasses:
+def _two_classes(design: BlockDesign, accuracy: float) -> TwoClasses:
     (m, _, mean), (_, contrasts, contrast) = design.blocks
     d2_mean, values = ((mean[0] - mean[1]) ** 2).sum(), spectrum(contrast[0] - contrast[1])
     sizes, priors = np.array(design.sizes), np.array(design.priors)
     return TwoClasses(m, contrasts + 1, sizes, priors, d2_mean, values, accuracy)
 
 
-def _with_overall(errors: Callable[[Noise], Array], design: Design, noise: Noise) -> Array:
+def _with_overall(errors: Callable[[Noise], Floats], design: BlockDesign, noise: Noise) -> Floats:
     by_class = errors(noise)
     return np.vstack([by_class, np.array(design.priors) @ by_class])
 
@@ -81,11 +88,11 @@ def class_errors(
     cannot see training sets too rare to have been drawn, so it is first judged after `least_runs`.
     """
     design = _design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
-    aim = accuracy(runs, tolerance, 2.5e-4)
+    aim = accuracy(runs, tolerance, _TOLERANCE)
     sampler = _two_classes(design, aim) if len(design.sizes) == 2 else Sampler(design, aim, True)
     kernel = partial(_with_overall, sampler.errors, design)
     runner = Runner(kernel, sampler.width, seed, n_jobs, progress, GROUP)
-    return runner.converge(runs, tolerance, 2.5e-4, least_runs).estimate()
+    return runner.converge(runs, tolerance, _TOLERANCE, least_runs).estimate()
 
 
 def trained_rules(
@@ -126,14 +133,14 @@ def actual_errors(
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
-) -> Array:
+) -> Floats:
     """Each class's error and then the overall one, (runs, k + 1), for each of `trained_rules`.
 
     Exact for two or three classes. With more, each is an unbiased lattice integral.
     """
     design = _design(mean_signal, contrast_signal, n_variables, n_sites, sizes, priors)
     k, sampler = len(design.sizes), Sampler(design, ONE_RULE, averaged=False)
-    points = 32 if k < 5 else 64
+    points = lattice_size(k)
     kernel = partial(_with_overall, partial(sampler.errors, points=points), design)
     runner = Runner(kernel, sampler.width + points * k * (k - 2), seed, n_jobs, progress, GROUP)
     return runner.values(runs, (k + 1,)).T

@@ -12,12 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from bcs_symbolic.runtime.engine.arguments import checked_probability, finite_number, whole_number
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.eigenbasis import Eigenbasis, for_every_run
 from bcs_symbolic.runtime.noise import GROUP, Noise
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.estimate import Estimate
 from bcs_symbolic.simulate.runner import Progress, Runner, accuracy
+
+_TOLERANCE = 1e-4
+_NORMALS = 6  # that a block of one column takes
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,10 @@ class TwoClasses:
 
     n_variables: int
     n_sites: int
-    sizes: Array
-    priors: Array
+    sizes: Floats
+    priors: Floats
     d2_mean: float
-    spectrum: Array
+    spectrum: Floats
     accuracy: float
 
     @cached_property
@@ -41,12 +45,12 @@ class TwoClasses:
     def width(self) -> int:
         return 32 + (4 * len(self._basis.counts) if self.n_sites > 2 else 0)
 
-    def errors(self, noise: Noise) -> Array:
+    def errors(self, noise: Noise) -> Floats:
         """Both classes' errors, (2, runs), averaged over the noise in the grand mean."""
-        normals = noise.balanced_normal(12 if self.n_sites == 2 else 6)
-        forms = self._one_column(noise, self.d2_mean, normals[:6])
+        normals = noise.balanced_normal(2 * _NORMALS if self.n_sites == 2 else _NORMALS)
+        forms = self._one_column(noise, self.d2_mean, normals[:_NORMALS])
         if self.n_sites == 2:
-            forms += self._one_column(noise, self.spectrum.sum(), normals[6:])
+            forms += self._one_column(noise, self.spectrum.sum(), normals[_NORMALS:])
         elif self.n_sites > 2:
             forms += self._contrasts(noise)
         signal, distance, variance = forms
@@ -55,7 +59,7 @@ class TwoClasses:
         margins = np.array([n2 / n * signal + shift, n1 / n * signal - shift])
         return ndtr(margins / -np.sqrt((1 + 1 / n) * variance))
 
-    def _one_column(self, noise: Noise, d2: float, normals: Array) -> Array:
+    def _one_column(self, noise: Noise, d2: float, normals: Floats) -> Floats:
         """Given d, X d is a chi-square's reciprocal times d plus a Student vector across d."""
         m, df, scale2 = self.n_variables, self.sizes.sum() - 2, (1 / self.sizes).sum()
         along = np.sqrt(d2) + np.sqrt(scale2) * normals[0]
@@ -69,7 +73,7 @@ class TwoClasses:
             stretch = 1 + (normals[4] ** 2 + noise.chi_square(m - 2, normals[5])) / divisor
         return gain * np.array([signal, length2, gain * length2 * stretch])
 
-    def _contrasts(self, noise: Noise) -> Array:
+    def _contrasts(self, noise: Noise) -> Floats:
         """In X's eigenbasis a row of d counts only by its parts along and across delta's row."""
         gains, scale2 = self._basis.gains(noise), (1 / self.sizes).sum()
         m, columns = len(gains), self._basis.counts[:, None] * (self.n_sites - 1)
@@ -108,20 +112,18 @@ def exact_error(
     the eigenvalues of the contrast block's signal. Sampling stops at a standard error of
     `tolerance` or after `runs` training sets, whichever comes first; with neither, at 1e-4.
     """
-    m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
-    if not 0 < checks.real("prior1", prior1, 0) < 1:
-        raise ValueError(f"prior1 must lie strictly between 0 and 1, got {prior1}")
-    if checks.whole("population", population) > 2:
-        raise ValueError(f"population must be 1 or 2, got {population}")
-    counts = [checks.whole("n1", n1), checks.whole("n2", n2)]
+    m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
+    prior1 = checked_probability("prior1", prior1)
+    population = whole_number("population", population, most=2)
+    counts = [whole_number("n1", n1), whole_number("n2", n2)]
     sizes, priors = checks.classes(2, counts, [prior1, 1 - prior1], m)
     spectrum = checks.contrast_spectrum(contrast_spectrum, m, u)
-    d2 = float(checks.real("d2_mean", d2_mean, 0, 0))
-    design = TwoClasses(m, u, sizes, priors, d2, spectrum, accuracy(runs, tolerance, 1e-4))
-    kernel = partial(_population_error, design, int(population))
+    d2 = finite_number("d2_mean", d2_mean, least=0)
+    design = TwoClasses(m, u, sizes, priors, d2, spectrum, accuracy(runs, tolerance, _TOLERANCE))
+    kernel = partial(_population_error, design, population)
     runner = Runner(kernel, design.width, seed, n_jobs, progress, GROUP)
-    return runner.converge(runs, tolerance, default=1e-4).estimate()[0]
+    return runner.converge(runs, tolerance, _TOLERANCE).estimate()[0]
 
 
-def _population_error(design: TwoClasses, population: int, noise: Noise) -> Array:
+def _population_error(design: TwoClasses, population: int, noise: Noise) -> Floats:
     return design.errors(noise)[population - 1 : population]

@@ -10,9 +10,9 @@ from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
+from ._runtime.error_rates import two_class
 from ._runtime.engine.evaluation import Result
 from ._runtime.engine.functions import Functions, Real
-from ._runtime.error_rates import two_class
 
 
 def roy_pavlenko_limit(

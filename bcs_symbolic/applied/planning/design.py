@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
 from bcs_symbolic.applied.planning.bayes import bayes_errors
-from bcs_symbolic.runtime.error_rates.designs import Block, compound_symmetric
+from bcs_symbolic.runtime.designs import Block, compound_symmetric
+from bcs_symbolic.runtime.engine.arguments import checked_probability, finite_number, whole_number
+from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.error_rates.sampler import compressed
 from bcs_symbolic.simulate import checks
-from bcs_symbolic.simulate.checks import Array
 from bcs_symbolic.simulate.signals import checked_signals
 
 RULES = ("free", "constant", "flat")
@@ -50,8 +51,8 @@ class Design:
     n_sites: int
     sizes: tuple[int, ...]
     priors: tuple[float, ...]
-    mean_signal: Array
-    contrast_signal: Array
+    mean_signal: Floats
+    contrast_signal: Floats
     # Not fields: a design that is rebuilt from the numbers above is taken as known.
     _evidence: ClassVar[Evidence | None] = None
     _rule: ClassVar[str] = "free"  # the design is the evidence's, `under` this rule
@@ -66,7 +67,7 @@ class Design:
         contrast_signal: ArrayLike | None = None,
         priors: ArrayLike | None = None,
     ) -> None:
-        m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+        m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
         mean, contrast = checked_signals(mean_signal, contrast_signal, m, u)
         sizes, priors = checks.classes(len(mean), sizes, priors, m)
         vars(self).update(
@@ -95,11 +96,11 @@ class Design:
         `d2_mean` is the part between the site averages. The rest lies in differences between
         sites: `d2_contrast` along one direction, or the eigenvalues `contrast_spectrum`.
         """
-        m, u = checks.whole("n_variables", n_variables), checks.whole("n_sites", n_sites)
+        m, u = whole_number("n_variables", n_variables), whole_number("n_sites", n_sites)
         if d2_contrast is not None:
             if contrast_spectrum is not None:
                 raise ValueError("give d2_contrast or contrast_spectrum, not both")
-            if checks.real("d2_contrast", d2_contrast, 0, 0) > 0 and u == 1:
+            if finite_number("d2_contrast", d2_contrast, least=0) > 0 and u == 1:
                 raise ValueError("d2_contrast must be zero at n_sites = 1, which has no contrasts")
             contrast_spectrum = [d2_contrast]
         given = () if contrast_spectrum is None else contrast_spectrum
@@ -109,7 +110,7 @@ class Design:
             n_sites=u,
             sizes=sizes,
             priors=priors,
-            mean_signal=np.sqrt(checks.real("d2_mean", d2_mean, 0, 0)) * np.array([[0], [1]]),
+            mean_signal=np.sqrt(finite_number("d2_mean", d2_mean, least=0)) * np.array([[0], [1]]),
             contrast_signal=np.array([0 * contrast, contrast]),
         )
 
@@ -148,12 +149,12 @@ class Design:
         return len(self.sizes)
 
     @cached_property
-    def d2(self) -> Array:
+    def d2(self) -> Floats:
         """Squared Mahalanobis distances between the classes over all sites, (k, k)."""
         return _read_only(squared_distances(self._points))
 
     @cached_property
-    def bayes_per_class(self) -> Array:
+    def bayes_per_class(self) -> Floats:
         """Each class's error under the rule that knows the population."""
         return _read_only(bayes_errors(self.d2, np.array(self.priors)))
 
@@ -178,18 +179,17 @@ class Design:
 
         So 0.1 and 0.9 span a pilot's 80% range. Known distances stay as they are.
         """
-        if not 0 < checks.real("level", level, 0) < 1:
-            raise ValueError(f"level must be a chance between 0 and 1, got {level}")
+        level = checked_probability("level", level)
         if self._evidence is None:
             return self
-        bound = self._evidence.plausible(float(level), self._rule == "constant")
+        bound = self._evidence.plausible(level, self._rule == "constant")
         return bound.under(self._rule, self.sizes)
 
     def with_sites(self, n_sites: int) -> "Design":
         """A pilot's design at any number of sites. New sites share its classes' average shift."""
         if self._evidence is None:
             raise ValueError("only a pilot's design can change its sites; others come from a Study")
-        moved = self._evidence.at_sites(checks.whole("n_sites", n_sites))
+        moved = self._evidence.at_sites(whole_number("n_sites", n_sites))
         return moved.under(self._rule, self.sizes)
 
     def rule_dimension(self, rule: str) -> int:
@@ -218,16 +218,17 @@ class Design:
         return estimated(seen, self._evidence, rule if self._rule == "free" else self._rule)
 
     @property
-    def _points(self) -> Array:
+    def _points(self) -> Floats:
         return np.hstack([self.mean_signal, self.contrast_signal.reshape(self.n_classes, -1)])
 
     def __repr__(self) -> str:
         pairs = self.d2[np.triu_indices(self.n_classes, 1)]
         span = " to ".join(dict.fromkeys(f"{d2:.4g}" for d2 in (pairs.min(), pairs.max())))
         priors = ", ".join(f"{prior:.3g}" for prior in self.priors)
+        source = " from a pilot" if self.is_estimated else ""
         return (
             f"Design(n_variables={self.n_variables}, n_sites={self.n_sites}, sizes={self.sizes}, "
-            f"priors=({priors}), d2={span}{' from a pilot' * self.is_estimated})"
+            f"priors=({priors}), d2={span}{source})"
         )
 
 
@@ -250,11 +251,11 @@ def blocks(design: Design) -> list[Block]:
     return compound_symmetric(design.n_variables, design.n_sites, *signals)
 
 
-def squared_distances(points: Array) -> Array:
+def squared_distances(points: Floats) -> Floats:
     return np.array([((points - point) ** 2).sum(axis=1) for point in points])
 
 
-def _stored(signal: Array) -> Array:
+def _stored(signal: Floats) -> Floats:
     """Storing a stored signal changes no bit, so a copied design simulates as its original does."""
     if np.abs(signal).max(initial=0) > _LARGEST_SIGNAL:
         raise ValueError(f"the class means must be within {_LARGEST_SIGNAL:g} standard deviations")
@@ -265,12 +266,12 @@ def _stored(signal: Array) -> Array:
     return _read_only(signal)
 
 
-def _read_only(array: Array) -> Array:
+def _read_only(array: Floats) -> Floats:
     array.flags.writeable = False
     return array
 
 
-def _whitened(values: Array, covariance: Array) -> Array:
+def _whitened(values: Floats, covariance: Floats) -> Floats:
     if not values.size:
         return values
     rows = values.reshape(-1, len(covariance))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import listed
+from bcs_symbolic.runtime.engine.functions import Floats
+
+from .csv_file import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,9 @@ class Dataset:
             empty &= ~empty.all(axis=2, keepdims=True)  # a missing row is no column's fault
         gaps = Counter(dict(zip(self.variables, empty.any(axis=1).sum(axis=0), strict=True)))
         worst = ", ".join(f"{name!r} ({count})" for name, count in (+gaps).most_common(3))
-        advice = f" Most empty cells are in {worst}; `ignore` keeps those subjects." * bool(worst)
+        advice = (
+            f" Most empty cells are in {worst}; `ignore` keeps those subjects." if worst else ""
+        )
         if not complete.any():
             raise ValueError(f"every subject is incomplete.{advice}")
         dropped, notes = tuple(self.subjects[~complete]), list(self.notes)

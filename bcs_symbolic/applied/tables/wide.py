@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bcs_symbolic.applied.data.columns import Source, Table
-from bcs_symbolic.applied.data.covariance import Floats
-from bcs_symbolic.applied.data.csv_file import folded, listed
-from bcs_symbolic.applied.data.dataset import Dataset
-from bcs_symbolic.applied.data.suspects import words
-from bcs_symbolic.simulate import checks
+from bcs_symbolic.runtime.engine.arguments import whole_number
+from bcs_symbolic.runtime.engine.functions import Floats
+
+from .columns import Source, Table
+from .csv_file import folded, listed
+from .dataset import Dataset
+from .suspects import words
 
 ORDERS = ("by-site", "by-variable")
 
@@ -47,7 +48,7 @@ def from_wide(
 
     The other arguments are those of `from_long`.
     """
-    u = checks.whole("n_sites", n_sites)
+    u = whole_number("n_sites", n_sites)
     table = Table(source, [label, subject], variables, ignore, encoding, decimal, missing, literal)
     labels = None if label is None else table.labels(label)
     if label is not None and labels is not None and labels.names[0] == "" and not drop_incomplete:
@@ -57,18 +58,7 @@ def from_wide(
     if subject is None and variables is None:
         _refuse_repeated_ids(table)
     layout = _layout(columns, u, order)
-    if subject is None:
-        subjects = np.array([table.place(row) for row in range(values.shape[1])], dtype=object)
-        _note_repeats(table, values)
-    else:
-        ids = table.key(subject)
-        subjects = ids.names[ids.codes]
-        for row in np.flatnonzero(np.bincount(ids.codes)[ids.codes] > 1):
-            again = np.flatnonzero(ids.codes == ids.codes[row])[1]
-            raise ValueError(
-                f"subject {ids.at(row)!r} is on {table.place(row)} and {table.place(again)}; "
-                "remove the duplicate, or omit `n_sites` if the data are long"
-            )
+    subjects = _subjects(table, subject, values)
     empty, names = np.isnan([*values, *described.values()]).T, [*columns, *described]
     if empty.any() and not drop_incomplete:
         row, j = np.argwhere(empty)[0]
@@ -87,6 +77,21 @@ def from_wide(
         notes=tuple(table.notes),
     )
     return data.with_covariates(levels, described).finished(~empty.any(axis=1) & (y != ""))
+
+
+def _subjects(table: Table, subject: str | None, values: Floats) -> np.ndarray:
+    """The name of each row's subject."""
+    if subject is None:
+        _note_repeats(table, values)
+        return np.array([table.place(row) for row in range(values.shape[1])], dtype=object)
+    ids = table.key(subject)
+    for row in np.flatnonzero(np.bincount(ids.codes)[ids.codes] > 1):
+        again = np.flatnonzero(ids.codes == ids.codes[row])[1]
+        raise ValueError(
+            f"subject {ids.at(row)!r} is on {table.place(row)} and {table.place(again)}; "
+            "remove the duplicate, or omit `n_sites` if the data are long"
+        )
+    return ids.names[ids.codes]
 
 
 def _refuse_repeated_ids(table: Table) -> None:
