@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from .arguments import Argument, ExpansionWarning, as_floats, at_index, numbers, require
 from .broadcasting import Tile, checked, common_shape, gathered, take, tiled
 from .functions import SCALARS, Real
-from .machine_code import in_threads
 from .plans import SWITCHES, Plan, plan_for
+from .threads import in_threads
 
 Result: TypeAlias = np.float64 | NDArray[np.float64]
 Progress: TypeAlias = Callable[[int, int], object]
