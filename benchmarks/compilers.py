@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bcs_evaluators._runtime.engine.functions import ARRAYS, Functions
-from bcs_evaluators._runtime.engine.tape import Trace, Value, needed_for
+from bcs_evaluators._runtime.engine.tracing import Trace, Value
 from benchmarks.timing import best_time
 
 _OPERATORS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"}
@@ -21,7 +21,8 @@ def _freeing(function: Callable) -> Callable:
     head, *lines = inspect.getsource(function).splitlines()
     last = {name: i for i, line in enumerate(lines) for name in re.findall(r"\bx\d+\b", line)}
     for name, i in last.items():
-        lines[i] += f"; del {name}" * (i < len(lines) - 1)
+        if i < len(lines) - 1:
+            lines[i] += f"; del {name}"
     scope = dict(function.__globals__)
     exec("\n".join([head, *lines]), scope)
     return scope[function.__name__]
@@ -63,10 +64,10 @@ def by_numba(terms: Callable, count: int) -> Callable:
     """Φ(z) + φ(z) c, from a parallel loop with `fastmath` over `terms(xp, *columns)` = (z, c)."""
     numba = import_module("numba")
     trace = Trace(lambda *x: (terms(ARRAYS, *x), True), [None] * count)
-    names = {id(x): f"a{i}[i]" for i, x in enumerate(trace.inputs)}
+    names = {id(x): f"a{i}[i]" for i, x in trace.inputs.items()}
     lines = []
-    for i, step in enumerate(needed_for(trace.steps, trace.results)):
-        x = [names[id(x)] if type(x) is Value else repr(float(x)) for x in step.inputs]
+    for i, step in enumerate(trace.needed_for(trace.results)):
+        x = [names[id(x)] if type(x) is Value else repr(float(x)) for x in step.operands]
         sign, names[id(step)] = _OPERATORS.get(step.function), f"v{i}"
         lines.append(
             f"v{i} = " + (sign.join(x) if sign else f"np.{step.function.__name__}({x[0]})")

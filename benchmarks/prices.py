@@ -1,63 +1,89 @@
-"""`python -m benchmarks.prices` measures the constants of the compiled path. It needs numba."""
+"""`python -m benchmarks.prices` measures the engine's constants. It needs the extra `fast`.
 
-import os
-import tempfile
-import time
+They were set from this run, on two cores of an AMD EPYC (Zen 3) with llvmlite 0.50:
+
+    Loading llvmlite: 36 ms
+    CALL_PRICE: 1,539 measured, 1,500 in use
+    TAPE_PRICE: 45,890 measured, 40,000 in use
+    COMPILE_PRICE: 180,903 measured, 150,000 in use
+    LANES = 2: 209 ns a design
+    LANES = 4: 116 ns a design
+    LANES = 8: 145 ns a design
+    _ITEMS_PER_THREAD = 1: two threads gain 0.64 times
+    _ITEMS_PER_THREAD = 2: two threads gain 0.95 times
+    _ITEMS_PER_THREAD = 4: two threads gain 1.27 times
+    _ITEMS_PER_THREAD = 8: two threads gain 1.50 times
+"""
+
+import timeit
 from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
 from bcs_evaluators import _two_level
-from bcs_evaluators._runtime.engine import machine_code as compiled
-from bcs_evaluators._runtime.engine import plans
-from bcs_evaluators._runtime.engine.machine_code import Loops
+from bcs_evaluators._runtime.engine import llvm_ir, loops, machine_code, plans, threads
 from bcs_evaluators._runtime.engine.tape import Tape
 from bcs_evaluators._runtime.error_rates import two_class, two_class_error
 from benchmarks.timing import best_time, designs
 
-_SIZE = 16_000
+_BLOCK = 16_000  # designs, as the engine takes them
 
 
-def _once(call: Callable) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
-def _plan(order: int, size: int) -> tuple[plans.Plan, list[np.ndarray]]:
-    read, inputs = two_class.with_sites(**designs(size), contrast_spectrum=None)
+def _new_plan(order: int) -> plans.Plan:
+    read, inputs = two_class.with_sites(**designs(1), contrast_spectrum=None)
     formula = two_class_error.method(_two_level.ERROR, read, order, 0.1, True).formula
     fixed = [None if np.ndim(x) else x for _, x in inputs]
-    plan = plans.Plan(read, formula, [argument for argument, _ in inputs], fixed)
-    return plan, [np.asarray(x, float) for _, x in inputs]
+    return plans.Plan(read, formula, [argument for argument, _ in inputs], fixed)
 
 
-def _measured() -> dict[str, float]:
-    """Seconds for each thing that has a price, over those of an operation on one element."""
-    plan, operands = _plan(3, _SIZE)
-    shapes, few = [x.shape for x in operands], _plan(3, 2)[1]
-    taping = _once(lambda: Tape(plan.trace, shapes))
-    steps, tape = plan.steps.total(), Tape(plan.trace, shapes)
-    unit = best_time(partial(tape, *operands)) / _SIZE / steps
-    start, compiling = _once(_plan(0, 2)[0].loops.compile), _once(plan.loops.compile)
+def _operands(size: int) -> list[np.ndarray]:
+    _, inputs = two_class.with_sites(**designs(size), contrast_spectrum=None)
+    return [np.asarray(x, float) for _, x in inputs]
+
+
+def _new_tape(size: int) -> Callable:
+    operands = _operands(size)
+    return partial(Tape(_new_plan(3).trace(), [x.shape for x in operands]), *operands)
+
+
+def _new_loops(order: int) -> Callable:
+    return partial(loops.Loops(_new_plan(order).trace()), (_BLOCK,), _operands(_BLOCK))
+
+
+def _prices() -> None:
+    """Each time is for the series of order 3, over that of one design on its tape."""
+    one_design = best_time(_new_tape(_BLOCK)) / _BLOCK
     seconds = {
-        "CALL": best_time(partial(Tape(plan.trace, [x.shape for x in few]), *few)) / steps,
-        "LOOP": best_time(partial(plan.loops, (_SIZE,), operands)) / _SIZE / steps,
-        "TAPE": taping / steps,
-        "COMPILE": compiling / steps,
-        "LOAD": _once(lambda: Loops(plan.trace).compile()),
-        "START": start,
+        "CALL_PRICE": best_time(_new_tape(2)),
+        "TAPE_PRICE": best_time(partial(_new_tape, _BLOCK)),
+        "COMPILE_PRICE": best_time(partial(_new_loops, 3)),
     }
-    return {name: value / unit for name, value in seconds.items()}
+    for name, value in seconds.items():
+        print(f"{name}: {value / one_design:,.0f} measured, {getattr(plans, name):,} in use")
+
+
+def _lanes() -> None:
+    for lanes in 2, 4, 8:
+        with patch.object(llvm_ir, "LANES", lanes), patch.object(loops, "LANES", lanes):
+            print(f"LANES = {lanes}: {best_time(_new_loops(3)) / _BLOCK * 1e9:.0f} ns a design")
+
+
+def _items_per_thread() -> None:
+    """For a short formula, which has the least to gain."""
+    block = _new_loops(0)
+    for items in 1, 2, 4, 8:
+        seconds = []
+        for least in np.iinfo(int).max, items:  # on one thread, then on two
+            with patch.object(threads, "_ITEMS_PER_THREAD", least):
+                work = partial(threads.in_threads, lambda _: block(), range(2 * items))
+                seconds.append(best_time(work, 20))
+        print(f"_ITEMS_PER_THREAD = {items}: two threads gain {seconds[0] / seconds[1]:.2f} times")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
-        for name, value in _measured().items():
-            print(f"{name}: measured {value:.2g}, in use {getattr(plans, name):.2g}")
-        for compiled.WINDOW in 1, 50, 100, 200, 400, 10_000:
-            plan, operands = _plan(3, _SIZE)
-            plan.loops.compile()
-            seconds = best_time(partial(plan.loops, (_SIZE,), operands))
-            print(f"WINDOW = {compiled.WINDOW}: {seconds / _SIZE * 1e9:.0f} ns a design")
+    print(f"Loading llvmlite: {timeit.timeit(machine_code.load_llvm, number=1) * 1e3:.0f} ms")
+    _prices()
+    _lanes()
+    _items_per_thread()

@@ -3,10 +3,15 @@
 Our times include the input checks, and the peers have none. `lambdify(cse=True)` runs at its best
 block size, with its temporaries freed. jax and a hand-made numba loop (parallel, `fastmath`, about
 ten seconds to compile) get our own arithmetic. Rows marked `fast` use the extra, once it has
-compiled. Past the series, times are per design in a batch, against `exact_error` at a standard
-error of 0.0001.
+compiled. A first call is timed in a new process and includes compiling: for us also importing
+llvmlite, but not for jax its own import. Past the series, times are per design in a batch, against
+`exact_error` at a standard error of 0.0001.
 """
 
+import os
+import subprocess
+import sys
+import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -27,7 +32,8 @@ from bcs_symbolic.theory.two_level import series
 from benchmarks import compilers
 from benchmarks.timing import Row, best_time, designs
 
-_FAST = bool(find_spec("numba"))
+_FAST = bool(find_spec("llvmlite"))
+_ROUNDS = 3  # of timing us and the peers in turn, so that a busy spell does not hit only one
 
 
 def _record(*columns: Real) -> tuple:
@@ -51,18 +57,43 @@ def _lambdify(order: int, module: str) -> Callable:
     return sp.lambdify(symbols, formula, module, cse=True, docstring_limit=0)
 
 
-def _row(task: str, ours: Callable, peers: dict[str, Callable], scope: dict = vars(plans)) -> Row:  # noqa: B008
-    """The peers must give our values. Unless the task says `fast`, numba is hidden from us."""
-    scope["plan_for"].cache_clear()
-    with patch.dict(scope, {} if "`fast`" in task else {"compiler": lambda: None}):
-        seconds = best_time(ours, warm_up=5 if "`fast`" in task else 0.5)
-    for peer in peers.values():
-        np.testing.assert_allclose(peer(), ours(), rtol=1e-6, atol=1e-9)
-    return Row(task, seconds, {name: best_time(peer) for name, peer in peers.items()})
+def _row(task: str, ours: Callable, peers: dict[str, Callable]) -> Row:
+    """The peers must give our values. Unless the task says `fast`, our compiler is off."""
+    plans.plan_for.cache_clear()
+    with patch.dict(os.environ, BCS_DISABLE_JIT="0" if "`fast`" in task else "1"):
+        best_time(ours, warm_up=0.5)
+        for peer in peers.values():
+            np.testing.assert_allclose(peer(), ours(), rtol=1e-6, atol=1e-9)
+        calls = [ours, *peers.values()]
+        rounds = [[best_time(call, 3) for call in calls] for _ in range(_ROUNDS)]
+    seconds, *others = np.min(rounds, axis=0)
+    return Row(task, seconds, dict(zip(peers, others, strict=True)))
+
+
+def time_first_call(side: str) -> float:
+    """This is meant for a process that has done nothing else."""
+    columns = designs(10**6)
+    if side == "jax":
+        call = compilers.by_jax(partial(_partial_sum, 3), [*columns.values()])
+    else:
+        call = partial(two_level.epmc, **columns, order=3)
+    return timeit.timeit(call, number=1)
+
+
+def _first_calls() -> Row:
+    def in_new_process(side: str) -> float:
+        script = f"from {__name__} import time_first_call; print(time_first_call({side!r}))"
+        return float(subprocess.check_output([sys.executable, "-c", script]))
+
+    rounds = [[in_new_process("ours"), in_new_process("jax")] for _ in range(_ROUNDS)]
+    ours, jax = np.min(rounds, axis=0)
+    return Row("`epmc(order=3)`, a first call on 1,000,000 designs, `fast`", ours, {"jax": jax})
 
 
 def _series() -> Iterator[Row]:
-    loop = compilers.by_numba(_terms, 6) if _FAST else None
+    loop = compilers.by_numba(_terms, 6) if _FAST and find_spec("numba") else None
+    if _FAST and find_spec("jax"):
+        yield _first_calls()
     for order, size in (3, 10**6), (3, 1000), (0, 10**6):
         columns = [*designs(size).values()]
         ours = partial(two_level.epmc, **designs(size), order=order)
@@ -84,6 +115,8 @@ def _series() -> Iterator[Row]:
     grid = one | {"n1": sizes[:, None], "n2": sizes[:, None], "n_sites": sizes - 78}
     peer = {"lambdify": partial(_lambdify(3, "scipy"), *grid.values())}
     yield _row("The same, a 300 × 300 grid of n and u", partial(ours, **grid), peer)
+    if _FAST:
+        yield _row("The same, `fast`", partial(ours, **grid), peer)
 
 
 def _users_formula() -> Iterator[Row]:
@@ -92,15 +125,14 @@ def _users_formula() -> Iterator[Row]:
     formula += derived("moments", n1=n + 40, n2=50, m=m, u=4)["var_v"].value
     names = sorted(formula.free_symbols, key=str)
     columns = [*np.random.default_rng(0).integers(2, 6, (len(names), 10**6)).astype(float)]
-    function = evaluator(formula, names)
-    ours = partial(function, **dict(zip(map(str, names), columns, strict=True)))
-    scope = function.func.__globals__
+    arguments = dict(zip(map(str, names), columns, strict=True))
     plain = compilers.lambdified(sp.lambdify(names, formula, "scipy", cse=True), columns)
     task = "`evaluator` of a variance and a fifth derivative, 1,000,000 points"
-    yield _row(task, ours, {"lambdify": plain}, scope)
+    yield _row(task, partial(evaluator(formula, names), **arguments), {"lambdify": plain})
     if _FAST and find_spec("jax"):
-        jax = compilers.by_jax(scope["_formula"], columns)
-        yield _row("The same, `fast`", ours, {"jax": jax}, scope)
+        function = evaluator(formula, names)  # a new one, which has not found the compiler off
+        jax = compilers.by_jax(function.func.__globals__["_formula"], columns)
+        yield _row("The same, `fast`", partial(function, **arguments), {"jax": jax})
 
 
 def _past_the_series() -> Iterator[Row]:

@@ -24,11 +24,6 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("claims"))
 
 
-@pytest.fixture(scope="session", autouse=True)
-def compiled_code_stays_out_of_the_home_folder(tmp_path_factory):
-    os.environ["NUMBA_CACHE_DIR"] = str(tmp_path_factory.mktemp("numba"))
-
-
 @pytest.fixture(scope="session")
 def reference():
     """Read a table of tests/data as a list of dicts of strings."""
