@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 from flint import arb, ctx, fmpq
+from mpmath.libmp import dps_to_prec
 from sympy.core.evalf import PrecisionExhausted
 
 from bcs_symbolic.calculus import rational
@@ -94,7 +95,7 @@ def approximate(value: sp.Basic) -> sp.Basic | None:
     for ball in _balls(_by_tails(value)):
         mantissa, exponent = ball.mid().man_exp()
         best = sp.Float(int(mantissa), DIGITS) * sp.Float(2, DIGITS) ** int(exponent)
-        if ball.rel_accuracy_bits() > sp.Float(1, DIGITS)._prec:
+        if ball.rel_accuracy_bits() > dps_to_prec(DIGITS):
             break
         if ball.contains(0):
             best = sp.S.Zero

@@ -2,6 +2,9 @@
 
 SymPy orders arguments by comparing pairs of trees in Python. Here each tree gets one key, with the
 same order. Anything that SymPy would rewrite, and not only sort, is left to SymPy.
+
+This rests on SymPy's private layout of a node. It stays because a moment of high order, such as
+E (tr W^-1)^18, takes four times as long with the public constructors.
 """
 
 from collections.abc import Iterable, Sequence
@@ -120,9 +123,3 @@ class Builder:
         if not all(x.is_Rational for x in numbers):
             return sp.Add(*parts)
         return self._assembled(reduce(add, numbers), factors)
-
-
-def difference(first: sp.Expr, *others: sp.Expr | int) -> sp.Expr:
-    """Of scalars. SymPy's first sum of symbols imports its tensors, which dwarfs a small moment."""
-    builder = Builder()
-    return builder.sum([first, *(builder.scaled(sp.S.NegativeOne, sp.S(x)) for x in others)])

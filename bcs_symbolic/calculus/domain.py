@@ -7,6 +7,7 @@ import sympy as sp
 
 from bcs_symbolic.notation import Symmetric
 
+from .inputs import distinct_nodes
 from .law_checks import checked_covariance
 from .laws import Covariance, RandomMatrix, Wishart
 
@@ -53,10 +54,15 @@ class Domain:
             complete=True,
         )
 
+    @classmethod
+    def _from_parts(cls, parts: Iterable[tuple], complete: bool) -> "Domain":
+        covariances, margins, ranks, sizes, general = parts
+        return cls(covariances, margins, ranks, sizes, general, complete)
+
     def __and__(self, other: "Domain") -> "Domain":
         """Where both hold."""
         joined = (_distinct([*a, *b]) for a, b in zip(self.parts, other.parts, strict=True))
-        return Domain(*joined, complete=self.complete and other.complete)
+        return Domain._from_parts(joined, self.complete and other.complete)
 
     @property
     def parts(self) -> sp.Tuple:
@@ -64,7 +70,7 @@ class Domain:
 
     def rewritten(self, rewrite: Callable[[sp.Basic], sp.Basic]) -> "Domain":
         parts = (_distinct(map(rewrite, part)) for part in self.parts)
-        return Domain(*parts, complete=self.complete)
+        return Domain._from_parts(parts, self.complete)
 
     @property
     def is_empty(self) -> bool:
@@ -81,7 +87,7 @@ class Domain:
 
     def bearing_on(self, formula: sp.Basic) -> "Domain":
         """Without the conditions that are settled, and those on matrices that are not used."""
-        used = formula.free_symbols if self.covariances or self.general else set()
+        used = _occurring(sp.Tuple(*self.covariances, *self.general).free_symbols, formula)
         return replace(
             self,
             covariances=tuple(x for x in self.covariances if x.free_symbols & used),
@@ -142,6 +148,17 @@ class Domain:
                     margins = [x.xreplace(shift) for x in margins]
                     break
         return expression
+
+
+def _occurring(symbols: set[sp.Basic], formula: sp.Basic) -> set[sp.Basic]:
+    """Those that the formula holds. It may be very long, and they are usually found early."""
+    missing = set(symbols)
+    for node in distinct_nodes([formula], lambda x: x.is_symbol):
+        if node.is_symbol:
+            missing.discard(node)
+        if not missing:
+            break
+    return symbols - missing
 
 
 def _distinct(parts: Iterable[sp.Basic]) -> tuple:

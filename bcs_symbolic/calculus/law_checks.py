@@ -8,8 +8,6 @@ import sympy as sp
 from flint import fmpq, fmpq_mat
 from sympy.core.assumptions import check_assumptions
 
-from .canonical import difference
-
 # A computed float is trusted in all but its last four bits.
 ROUNDINGS = 16
 # The minors of a larger symbolic matrix cost more than the moments do.
@@ -76,8 +74,8 @@ def checked_df(df: sp.Basic, dim: sp.Expr) -> sp.Expr:
     df = df.xreplace({x: sp.Rational(str(x)) for x in df.atoms(sp.Float)})
     if cannot_be_positive(df, dim):
         raise ValueError(f"df must be positive, got {df}")
-    spare = difference(df, dim)
-    if cannot_be_positive(difference(spare, -1), dim) and False in (
+    spare = df - dim
+    if cannot_be_positive(spare + 1, dim) and False in (
         df.is_integer,
         spare.is_integer,
     ):

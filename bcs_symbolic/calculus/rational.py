@@ -1,6 +1,7 @@
 """Rational functions of SymPy atoms, with the arithmetic done by FLINT."""
 
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from functools import cache, lru_cache, reduce
 from operator import add, mul
 
@@ -24,7 +25,9 @@ class Ratio:
         mine, theirs = self.denominator / common, other.denominator / common
         return Ratio(self.numerator * theirs + other.numerator * mine, mine * other.denominator)
 
-    def __mul__(self, other: "Ratio") -> "Ratio":
+    def __mul__(self, other: "Ratio | Fraction | int") -> "Ratio":
+        if not isinstance(other, Ratio):
+            return Ratio(self.numerator * fmpq(*other.as_integer_ratio()), self.denominator)
         return Ratio(self.numerator * other.numerator, self.denominator * other.denominator)
 
     def __pow__(self, exponent: int) -> "Ratio":
@@ -176,7 +179,7 @@ class Field:
 def number(value: fmpq, bits: int = 0) -> sp.Number:
     """The same rational in SymPy, or the nearest float of so many bits. Zero stays exact."""
     exact = sp.Rational.from_coprime_ints(int(value.p), int(value.q))
-    return sp.Float._new(exact._as_mpf_val(bits), bits) if bits else exact
+    return sp.Float(exact, precision=bits) if bits and exact else exact
 
 
 @lru_cache(maxsize=4096)

@@ -224,8 +224,10 @@ def _inlined(runtime: str) -> str:
             elif not node.level:
                 names = imports.setdefault(f"from {node.module} import ", set())
                 names.update(map(ast.unparse, node.names))
-            elif (needed := ".".join([*name.split(".")[: -node.level], node.module])) not in bodies:
-                include(needed)
+            else:
+                needed = ".".join([*name.split(".")[: -node.level], str(node.module)])
+                if needed not in bodies:
+                    include(needed)
         title = textwrap.indent(ast.get_docstring(tree) or name, "# ")
         bodies[name] = "\n".join([title, *text.splitlines()[heads[-1].end_lineno :]])
 

@@ -12,7 +12,7 @@ from scipy import stats
 from sympy import Trace
 
 from bcs_symbolic import Normal, Wishart, expectation, variance
-from bcs_symbolic.calculus.canonical import Builder, difference, power
+from bcs_symbolic.calculus.canonical import Builder, power
 from bcs_symbolic.calculus.exact import integrate, moments
 from bcs_symbolic.calculus.rational import expanded_terms, normal_form
 
@@ -143,7 +143,6 @@ def test_results_are_what_sympy_would_build():
 def test_short_cuts_round_sympy():
     builder, half = Builder(), sp.Float(0.5)
     for term in m, 3 * m * df, m - 2 * df + 1, sp.S(4), m / 2, half * m:
-        assert difference(df + 1, term, 1) == df - term
         assert builder.product([half, term, df]) == sp.Mul(half, term, df)
         assert builder.scaled(sp.S(2), term) == 2 * term
         assert builder.sum([term, half, m]) == term + half + m

@@ -18,7 +18,8 @@ class Explicit:
         self._letter, self.product = cache(self._new_letter), cache(self._new_product)
         self._bits = cache(self._new_bits)
 
-    def _new_letter(self, at: int) -> fmpq_mat | None:
+    def _new_letter(self, at: int) -> Any:
+        """A FLINT matrix, or None unless the letter is a matrix of numbers."""
         value, role, shape, inverted, transposed = self._letters[at]
         if role is Role.BASIS and all(sp.S(x).is_Integer for x in (value, *shape)):
             matrix = fmpq_mat([[int(i == value)] for i in range(shape[0] * shape[1])])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from bcs_symbolic.calculus.canonical import difference
 from bcs_symbolic.calculus.laws import Covariance, Normal, Wishart
 
 from . import stein_haff
@@ -174,7 +173,7 @@ def _wishart(alphabet: Alphabet, terms: Terms, wishart: Wishart) -> Terms:
         inverse, degree = letter == x, sum(word.count(letter) for word in words)
         if not degree or (not inverse and any(x in word for word in words)):
             return [words]
-        t = difference(wishart.df, wishart.rows, 1) if inverse else wishart.df
+        t = wishart.df - wishart.rows - 1 if inverse else wishart.df
         y = _letter(scale, alphabet, inverse)
         if plain := _as_product(alphabet, words, letter):
             numerators = _by_recursion(alphabet, *plain, y, inverse, t)

@@ -1,16 +1,13 @@
 """Exact expectations and cumulants of SymPy expressions in Wishart and Gaussian matrices."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, reduce
-from itertools import product
-from math import comb, prod
-from operator import sub
 from typing import Any, NamedTuple
 
 import sympy as sp
 
-from bcs_symbolic.calculus.canonical import difference
+from bcs_symbolic.calculus.cumulant_recursion import Orders, Recursion
 from bcs_symbolic.calculus.law_checks import cannot_be_positive
 from bcs_symbolic.calculus.laws import Wishart
 
@@ -20,6 +17,8 @@ from .integrate import integrate
 from .parse import Parser
 from .render import render
 from .vector_sums import released
+
+_RECURSION = Recursion(lambda a, b: multiply(a, b).items(), collect)
 
 
 class Moment(NamedTuple):
@@ -56,17 +55,14 @@ def joint_cumulant(*expressions: sp.Expr) -> Moment:
     variables = {expression: parser.read(expression) for expression in counts}
 
     @cache
-    def moment(orders: tuple[int, ...]) -> Terms:
+    def moment(orders: Orders) -> Terms:
         pairs = zip(variables.values(), orders, strict=True)
         factors = [x for x, order in pairs for _ in range(order)]
         return exact_moment(parser.alphabet, reduce(multiply, factors))
 
     @cache
-    def joint(orders: tuple[int, ...]) -> Terms:
-        terms = list(moment(orders).items())
-        for block, rest, ways in splits(orders):
-            terms += [(d, -ways * c) for d, c in multiply(joint(block), moment(rest)).items()]
-        return collect(terms)
+    def joint(orders: Orders) -> Terms:
+        return _RECURSION.cumulant(orders, moment, joint)
 
     value = render(parser.alphabet, joint(tuple(counts.values())), (1, 1))
     alphabet = parser.alphabet
@@ -80,18 +76,6 @@ def expectation(expression: Any) -> sp.Expr:
 
 def cumulant(*expressions: Any) -> sp.Expr:
     return joint_cumulant(*map(sp.sympify, expressions)).value
-
-
-def splits(orders: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], int]]:
-    """The proper blocks that hold the first factor, each with the rest and its number of ways.
-
-    A moment is its own cumulant, plus the sum over these of cumulant x moment of the rest.
-    """
-    first = next(i for i, order in enumerate(orders) if order)
-    free = [order - (i == first) for i, order in enumerate(orders)]
-    for rest in product(*(range(order + 1) for order in free)):
-        if any(rest):
-            yield tuple(map(sub, orders, rest)), rest, prod(map(comb, free, rest))
 
 
 def covariance(left: Any, right: Any) -> sp.Expr:
@@ -132,17 +116,17 @@ def _total_inverse_orders(expressions: Iterable[sp.Expr]) -> Counter[Wishart]:
 
 
 def _margins(orders: Counter[Wishart]) -> tuple[sp.Expr, ...]:
-    margins = (difference(w.df, _df_bound(w, order)) for w, order in orders.items())
+    margins = (w.df - _df_bound(w, order) for w, order in orders.items())
     return tuple(x for x in margins if not x.is_positive)
 
 
 def _df_bound(wishart: Wishart, order: int) -> sp.Expr:
     """k factors W^-1 are integrable when df > dim + 2k - 1."""
-    return difference(wishart.rows, 1 - 2 * order)
+    return wishart.rows + 2 * order - 1
 
 
 def _diverges(wishart: Wishart, order: int) -> bool:
-    return cannot_be_positive(difference(wishart.df, _df_bound(wishart, order)), wishart.rows)
+    return cannot_be_positive(wishart.df - _df_bound(wishart, order), wishart.rows)
 
 
 def _inverse_orders(alphabet: Alphabet, terms: Terms) -> Counter[Wishart]:

@@ -8,6 +8,7 @@ their product, so few are needed.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from functools import cache, reduce
 from itertools import combinations, product
 from math import comb, factorial, prod
@@ -16,10 +17,11 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from bcs_symbolic.calculus.cumulant_recursion import Orders, Recursion
 from bcs_symbolic.calculus.exact.diagrams import Diagram, Terms, check_size, join, places
 from bcs_symbolic.calculus.exact.highest_orders import check_order
 from bcs_symbolic.calculus.exact.integrate import pairing
-from bcs_symbolic.calculus.exact.moments import exact_moment, splits
+from bcs_symbolic.calculus.exact.moments import exact_moment
 from bcs_symbolic.calculus.exact.parse import Parser
 from bcs_symbolic.calculus.laws import Normal, Wishart
 from bcs_symbolic.calculus.rational import Ratio
@@ -27,8 +29,6 @@ from bcs_symbolic.calculus.rational import Ratio
 from .asymptotics import laurent_of_product, scaled_terms
 from .power_counting import Folded, Folding, multiplied, total
 from .regime import Regime
-
-Orders = tuple[int, ...]  # how often each statistic enters a cumulant
 
 
 class _Term(NamedTuple):
@@ -39,6 +39,14 @@ class _Term(NamedTuple):
     constant: Diagram
     random: Diagram
     size: sp.Rational
+
+
+class _Halves(NamedTuple):
+    """Two coefficients of K whose orders add up to the one that is sought."""
+
+    first: list[Folded]
+    second: list[Folded]
+    weight: Fraction
 
 
 class Statistics:
@@ -129,21 +137,25 @@ class Statistics:
         """The coefficient of h^orders in K, by the power of s."""
         levels = [self._statistics[orders.index(1)] if sum(orders) == 1 else {}]
         halves = [
-            (self._flow(own), self._flow(rest), own == rest)
+            # Two equal halves stand for one ordered pair, and others for two.
+            _Halves(self._flow(own), self._flow(rest), weight=Fraction(1, 2 if own == rest else 1))
             for own in product(*(range(order + 1) for order in orders))
             if any(own) and own <= (rest := tuple(map(sub, orders, own)))
         ]
-        while levels[-1] or any(len(levels) < len(a) + len(b) for a, b, _ in halves):
-            power = len(levels)
-            terms = [(d, c, 1) for d, c in self._contracted(levels[-1], None)]
-            for first, second, same in halves:
-                for i in range(max(0, power - len(second)), min(power, len(first))):
-                    terms += [
-                        (*x, 1 + same) for x in self._contracted(first[i], second[power - 1 - i])
-                    ]
-            check_size(len(terms))
-            levels.append(total((d, c * self._field.constant(1, k * power)) for d, c, k in terms))
+        longest = max((len(x.first) + len(x.second) for x in halves), default=0)
+        while levels[-1] or len(levels) < longest:
+            levels.append(self._next_level(levels[-1], halves, len(levels)))
         return levels
+
+    def _next_level(self, last: Folded, halves: list[_Halves], power: int) -> Folded:
+        """Integrate the Laplacian of the last level, and the products of gradients, over s."""
+        terms = list(self._contracted(last, None))
+        for first, second, weight in halves:
+            for i in range(max(0, power - len(second)), min(power, len(first))):
+                pairs = self._contracted(first[i], second[power - 1 - i])
+                terms += pairs if weight == 1 else [(diagram, c * weight) for diagram, c in pairs]
+        check_size(len(terms))
+        return {diagram: c * Fraction(1, power) for diagram, c in total(terms).items()}
 
     def _contracted(self, first: Folded, second: Folded | None) -> Iterator[tuple[Diagram, Ratio]]:
         """Pair two Gaussians within `first`, or one of it with one of `second`."""
@@ -173,11 +185,11 @@ class Statistics:
         def listed(orders: Orders) -> tuple[Diagram, ...]:
             return tuple(x for x, order in zip(counts, orders, strict=True) for _ in range(order))
 
-        terms = list(self._moment(join(*diagrams)).items())
-        for block, rest, ways in splits(tuple(counts.values())):
-            parts = multiplied(self._joint(listed(block)), self._moment(join(*listed(rest))))
-            terms += [(diagram, c * self._field.constant(-ways)) for diagram, c in parts]
-        return total(terms)
+        return Recursion(multiplied, total).cumulant(
+            tuple(counts.values()),
+            moment=lambda orders: self._moment(join(*listed(orders))),
+            cumulant=lambda orders: self._joint(listed(orders)),
+        )
 
 
 def _linked(sets: Iterable[set]) -> bool:

@@ -64,7 +64,7 @@ def expand_in(expression: Any, *, growing: sp.Symbol | Iterable[sp.Symbol], orde
 def _matrix_series(
     matrix: sp.MatrixExpr, regime: Regime, order: sp.Rational, domain: Domain
 ) -> tuple[sp.MatrixExpr, list[sp.Expr]]:
-    """Entry by entry if it is written out, and otherwise product by product. The scalars come too."""
+    """Its series, by entries if it is written out and else by products, and their scalars."""
     if isinstance(matrix, sp.MatrixBase):
         factors, words = [regime.scaled(x) for x in matrix], None
     else:

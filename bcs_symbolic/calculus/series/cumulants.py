@@ -16,9 +16,10 @@ from bcs_symbolic.calculus.laws import RandomMatrix
 from bcs_symbolic.calculus.results import Parts, parts_of, qualified
 
 from .inequalities import absolute_mean
+from .polynomial_parts import as_scalar, is_polynomial
 from .regime import Regime
 from .remainder import Remainder
-from .smooth import Expansion, as_scalar, is_polynomial
+from .smooth import Expansion
 from .writing import written
 
 
@@ -26,9 +27,10 @@ def cumulant_series(
     expressions: Sequence[sp.Expr], growing: Sequence[sp.Symbol], order: sp.Rational
 ) -> sp.Expr:
     refuse_namesakes(*expressions, *growing)
-    regime, counts = Regime(tuple(growing)), Counter(map(as_scalar, expressions))
-    if len(expressions) == 1 and (kinks := _kinks(*counts, regime)):
-        return _mean_with_kinks(*counts, kinks, regime, order)
+    scalars = [as_scalar(x) for x in expressions]
+    regime, counts = Regime(tuple(growing)), Counter(scalars)
+    if len(expressions) == 1 and (kinks := _kinks(scalars[0], regime)):
+        return _mean_with_kinks(scalars[0], kinks, regime, order)
     expansion = Expansion(list(counts), regime)
     orders = tuple(counts.values())
     value = written(expansion.cumulant(orders, order), expansion.limit)

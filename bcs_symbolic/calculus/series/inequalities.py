@@ -23,10 +23,11 @@ from bcs_symbolic.notation import Phi, phi
 from .asymptotics import leading_power
 from .constants import checked_regime, expand_in
 from .edgeworth import Edgeworth, Graded, absolute_terms, z
+from .polynomial_parts import as_scalar, is_polynomial
 from .powers import Powers
 from .regime import Regime
 from .remainder import Remainder
-from .smooth import Expansion, as_scalar, is_polynomial
+from .smooth import Expansion
 from .taylor import LOG_T, no_series
 from .writing import written, written_term
 

@@ -88,7 +88,7 @@ def _has_logs(scaled: sp.Expr, domain: Domain) -> bool:
 
 
 def divisors(scaled: sp.Expr, domain: Domain) -> list[sp.Expr]:
-    """The quantities that its series takes not to be zero, though a substitution could make them."""
+    """The quantities that its series takes not to be zero, and that a substitution could undo."""
     found = []
     for node in scaled.atoms(sp.Pow, sp.Function, sp.Max, sp.Min):
         if not node.has(T, Expanded) or (node.is_Pow and node.exp.is_Integer and node.exp > 0):

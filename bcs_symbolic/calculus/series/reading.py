@@ -60,7 +60,7 @@ def remainder_power(parts: Parts) -> sp.Rational:
     powers = [error_power(x, regime, limit) for x in errors]
     if None in powers:
         raise ValueError(f"nothing bounds the remainder of this series with growing=[{regime}]")
-    return min(powers)
+    return sp.Min(*powers)
 
 
 def order_of(parts: Parts) -> sp.Rational:
@@ -131,7 +131,7 @@ def with_names(
 
 
 def _named_domain(parts: Parts, values: Mapping[sp.Expr, sp.Expr]) -> Domain:
-    """Where n > p + 1 was needed, a series in c = p/n also needs c < 1, in which n plays no part."""
+    """Where n > p + 1 was needed, a series in c = p/n also needs c < 1, which holds no n."""
     leads = () if parts.is_exact else in_the_limit(parts.domain, regime_of(parts)).margins
     factored = [sp.factor_terms(outside_matrices(x, values)) for x in leads]
     ratios = [

@@ -5,124 +5,30 @@ function of them is then a series whose terms are polynomials in the fluctuation
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache, reduce
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial, reduce
 from operator import add, mul
 
 import sympy as sp
-from sympy.matrices.expressions.matexpr import MatrixElement
 
+from bcs_symbolic.calculus.cumulant_recursion import Orders, Recursion
 from bcs_symbolic.calculus.domain import Domain
-from bcs_symbolic.calculus.exact.conditioning import given_the_rest
-from bcs_symbolic.calculus.exact.moments import expectation, splits
-from bcs_symbolic.calculus.exact.parse import OutsideError, Parser
-from bcs_symbolic.calculus.floats import Rounded, read_floats
-from bcs_symbolic.calculus.laws import RandomMatrix
+from bcs_symbolic.calculus.floats import Rounded
 from bcs_symbolic.calculus.rational import Field, Ratio, atoms_of
 from bcs_symbolic.calculus.standing import Held
 from bcs_symbolic.calculus.zeros import vanishes
 
 from .asymptotics import scaled_series
-from .connected import Orders, Statistics
+from .connected import Statistics
 from .constants import in_the_limit
+from .homogeneous import Graded
+from .polynomial_parts import as_scalar, in_statistics
 from .powers import Powers, divisors, powers_in
 from .regime import Regime
 from .taylor import Expanded, Fluctuation, Truncated
 
-_CONTRACTIONS = sp.Trace, MatrixElement, sp.Sum, sp.DotProduct
 _DEEPEST_START = 8  # orders at which a function's random part, and then its variance, may start
 _DEEPEST = 12  # orders below its bound at which a variance is still looked for
-
-
-def as_scalar(expression: sp.Expr) -> sp.Expr:
-    """With 1 x 1 matrices as numbers, floats read, and no scalar factor inside a trace."""
-
-    def number(matrix: sp.MatrixExpr) -> sp.Expr:
-        return sp.Trace(matrix) if matrix.is_Matrix else matrix
-
-    def step(node: sp.Basic) -> sp.Basic:
-        if isinstance(node, sp.MatPow) and node.shape == (1, 1):
-            return sp.MatMul(step(number(node.base)) ** node.exp, sp.Identity(1))
-        if isinstance(node, sp.Determinant) and node.arg.rows.is_Integer:
-            return node.arg.as_explicit().det(method="berkowitz")
-        if node.is_Function and any(x.is_Matrix and x.shape == (1, 1) for x in node.args):
-            return node.func(*(step(number(x)) for x in node.args))
-        if isinstance(node, _CONTRACTIONS) and not is_polynomial(node):
-            return given_the_rest(expectation, node)
-        return node
-
-    if expression.is_Matrix and expression.shape != (1, 1):
-        raise ValueError(
-            f"{expression} must be a scalar; take a trace, an entry or a bilinear form"
-        )
-
-    @cache
-    def walk(node: sp.Basic) -> sp.Basic:
-        if isinstance(node, RandomMatrix) or not node.has(RandomMatrix):
-            return node
-        args = tuple(map(walk, node.args))
-        return step(node if args == node.args else node.func(*args))
-
-    # Multiplying out a matrix of floats gives new ones.
-    return read_floats(walk(number(read_floats(expression))))
-
-
-def is_polynomial(expression: sp.Expr) -> bool:
-    try:
-        Parser([expression]).read(expression)
-    except OutsideError:
-        return False
-    return True
-
-
-def _in_statistics(expression: sp.Expr, found: dict[sp.Expr, Expanded]) -> sp.Expr:
-    """Name each longest linear combination of traces and entries."""
-
-    def named(statistic: sp.Expr) -> sp.Expr:
-        if statistic not in found:
-            found[statistic] = Expanded.of(statistic)
-        return found[statistic]
-
-    @cache
-    def walk(node: sp.Expr) -> sp.Expr:
-        if not node.has(RandomMatrix):
-            return node
-        if isinstance(node, _CONTRACTIONS) or not (
-            node.is_Add or node.is_Mul or node.is_Pow or node.is_Function
-        ):
-            Parser([node]).read(node)
-            return named(node)
-        if isinstance(node, sp.Piecewise):
-            raise ValueError(f"{node} is not a smooth function")
-        if not node.is_Add:
-            return node.func(*map(walk, node.args))
-        # Terms that share their other random factors make one statistic.
-        groups, others = defaultdict(list), []
-        for term in node.args:
-            random, constant = sp.sift(
-                sp.Mul.make_args(term), lambda x: x.has(RandomMatrix), binary=True
-            )
-            linear, rest = sp.sift(random, _is_linear, binary=True)
-            if len(linear) == 1:
-                groups[sp.Mul(*rest)].append(sp.Mul(*constant, *linear))
-            else:
-                others.append(walk(term))
-        return sp.Add(
-            *others,
-            *(
-                walk(rest) * (named(sp.Add(*x)) if x[1:] else walk(x[0]))
-                for rest, x in groups.items()
-            ),
-        )
-
-    return walk(expression)
-
-
-def _is_linear(node: sp.Expr) -> bool:
-    random = [x for x in node.args if x.has(RandomMatrix)]
-    if node.is_Add or (node.is_Mul and len(random) == 1):
-        return all(map(_is_linear, random))
-    return isinstance(node, _CONTRACTIONS)
 
 
 class Expansion:
@@ -134,7 +40,7 @@ class Expansion:
     def __init__(self, expressions: Sequence[sp.Expr], regime: Regime) -> None:
         found: dict[sp.Expr, Expanded] = {}
         self.regime, self._expressions = regime, expressions
-        self._functions = [regime.scaled(_in_statistics(as_scalar(x), found)) for x in expressions]
+        self._functions = [regime.scaled(in_statistics(as_scalar(x), found)) for x in expressions]
         self._symbols, self._statistics = list(found.values()), Statistics(list(found), regime)
         ranks = [w.df - w.rows + 1 for w in self._statistics.inverted()]
         self.domain = Domain.of(expressions, [x for x in ranks if not x.is_positive])
@@ -150,11 +56,11 @@ class Expansion:
             symbol.terms = {k: _held(x) for k, x in self._nonzero(mean).items() if k < -spread}
             symbol.terms[-spread] = self._fluctuations[i]
 
-    def _nonzero(self, terms: dict[sp.Rational, sp.Expr]) -> dict[sp.Rational, sp.Expr]:
+    def _nonzero(self, terms: Graded) -> Graded:
         return {power: term for power, term in terms.items() if not vanishes(term, self.limit)}
 
     def _unit(self, index: int, count: int = 1) -> Orders:
-        return tuple(count * (i == index) for i in range(len(self._symbols)))
+        return _only(index, count, len(self._symbols))
 
     def _spread(self, index: int) -> sp.Rational:
         """The size of a statistic's standard deviation, or a bound on it if it is next to nil."""
@@ -171,7 +77,7 @@ class Expansion:
         bounds = (self._statistics.bound(i) - self._spreads[i] for i in range(len(orders)))
         return sum((k * max(x, 0) for k, x in zip(orders, bounds, strict=True) if k), sp.S.Zero)
 
-    def _new_cumulant(self, orders: Orders, order: sp.Rational) -> dict[sp.Rational, sp.Expr]:
+    def _new_cumulant(self, orders: Orders, order: sp.Rational) -> Graded:
         """Of the fluctuations, none of which is larger than 1."""
         if sum(orders) > 1 and self._excess(orders) - (sum(orders) - 1) < -order:
             return {}
@@ -179,15 +85,15 @@ class Expansion:
         terms = self._statistics.cumulant(orders, order - shift)
         return {power + shift: _held(x) for power, x in terms.items() if power + shift >= 0}
 
-    def _new_moment(self, orders: Orders, order: sp.Rational) -> dict[sp.Rational, sp.Expr]:
+    def _new_moment(self, orders: Orders, order: sp.Rational) -> Graded:
         if not any(orders):
             return {sp.S.Zero: sp.S.One}
-        terms = defaultdict(list, {k: [x] for k, x in self._cumulant(orders, order).items()})
-        for block, rest, ways in splits(orders):
-            for i, a in self._cumulant(block, order).items():
-                for j, b in self._moment(rest, order - i).items():
-                    terms[i + j].append(ways * a * b)
-        return {power: sp.Add(*parts) for power, parts in terms.items()}
+        recursion = Recursion(partial(_product_through, order), _summed)
+        return recursion.moment(
+            orders,
+            moment=lambda rest: self._moment(rest, order),
+            cumulant=lambda subset: self._cumulant(subset, order),
+        )
 
     def _monomials(self, term: sp.Expr) -> Iterator[tuple[Orders, sp.Expr]]:
         field = Field(dict.fromkeys([*self._fluctuations, *atoms_of(term)]))
@@ -248,7 +154,7 @@ class Expansion:
     def spread(self, index: int) -> sp.Rational | None:
         """The power of 1/t in a function's standard deviation; None if no variance is found."""
         start = 2 * self.lowest(index, sp.S(_DEEPEST_START))
-        twice = tuple(2 * (i == index) for i in range(len(self._functions)))
+        twice = _only(index, 2, len(self._functions))
         variances = (self.cumulant(twice, start + k) for k in range(_DEEPEST_START))
         trimmed = (series.trimmed(self.limit) for series in variances)
         return next((series.lowest / 2 for series in trimmed if series.terms), None)
@@ -257,7 +163,7 @@ class Expansion:
         """Whether a function's mean stays within a few standard deviations of 0."""
         if (spread := self.spread(index)) is None:
             return False
-        once = tuple(int(i == index) for i in range(len(self._functions)))
+        once = _only(index, 1, len(self._functions))
         return self.cumulant(once, spread).trimmed(self.limit, spread).lowest >= spread
 
     def lowest(self, index: int, order: sp.Rational) -> sp.Rational:
@@ -294,36 +200,49 @@ class Expansion:
         def limit(orders: Orders) -> sp.Rational:
             return room + sum(map(mul, orders, starts))
 
-        def times(
-            left: Truncated, right: Truncated, orders: Orders, ways: int = 1
-        ) -> Iterator[tuple]:
-            pairs = ((x, y) for x in left.terms.items() for y in right.terms.items())
-            return ((i + j, ways * a * b) for (i, a), (j, b) in pairs if i + j <= limit(orders))
-
         @cache
         def power(orders: Orders) -> Truncated:
             i = next(i for i, k in enumerate(orders) if k)
-            rest = tuple(k - (j == i) for j, k in enumerate(orders))
-            return Truncated.of(times(parts[i], power(rest), orders)) if any(rest) else parts[i]
+            rest = tuple(k - 1 if j == i else k for j, k in enumerate(orders))
+            if not any(rest):
+                return parts[i]
+            return Truncated.of(_product_through(limit(orders), parts[i].terms, power(rest).terms))
 
         @cache
-        def moment(orders: Orders) -> Truncated:
-            return self._mean(power(orders), limit(orders))
+        def moment(orders: Orders) -> Graded:
+            return self._mean(power(orders), limit(orders)).terms
 
         @cache
-        def joint(orders: Orders) -> Truncated:
-            lower = (times(joint(a), moment(b), orders, -ways) for a, b, ways in splits(orders))
-            return Truncated.of(
-                [*moment(orders).terms.items(), *(x for part in lower for x in part)]
-            )
+        def joint(orders: Orders) -> Graded:
+            multiply = partial(_product_through, limit(orders))
+            recursion = Recursion(multiply, lambda terms: Truncated.of(terms).terms)
+            return recursion.cumulant(orders, moment, joint)
 
-        return joint(counts)
+        return Truncated(joint(counts))
+
+
+def _only(index: int, count: int, length: int) -> Orders:
+    """The orders of a cumulant of one variable alone."""
+    return tuple(count if i == index else 0 for i in range(length))
+
+
+def _product_through(order: sp.Rational, left: Graded, right: Graded) -> Iterator[tuple]:
+    return ((i + j, a * b) for i, a in left.items() for j, b in right.items() if i + j <= order)
+
+
+def _summed(terms: Iterable[tuple]) -> Graded:
+    parts = defaultdict(list)
+    for power, term in terms:
+        parts[power].append(term)
+    return {power: sp.Add(*x) for power, x in parts.items()}
 
 
 def _degree(function: sp.Expr) -> sp.Rational:
     """In the statistics. It is infinite unless the function is a polynomial."""
-    if isinstance(function, Expanded) or not function.has(Expanded):
-        return sp.S(int(isinstance(function, Expanded)))
+    if isinstance(function, Expanded):
+        return sp.S.One
+    if not function.has(Expanded):
+        return sp.S.Zero
     if function.is_Add or function.is_Mul:
         return (max if function.is_Add else sum)(map(_degree, function.args))
     is_power = function.is_Pow and function.exp.is_Integer and function.exp > 0

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
+from itertools import takewhile
 from math import comb, prod
 
 import sympy as sp
@@ -85,7 +86,7 @@ def for_print(term: sp.Expr, sizes: tuple[sp.Basic, ...], domain: Domain) -> sp.
     if not term.args or isinstance(term, _CONTRACTIONS):
         return term
     reduce = lowest_terms(domain)
-    if _monomials(term) is not None:
+    if _monomials(term):
         factors = sp.Mul.make_args(reduce.oriented(reduce(term)))
         whole = sp.Mul(*(_shortest(x, sizes, domain) for x in factors))
         if _length(whole) <= max(2 * _length(term), _SHORT):
@@ -105,26 +106,26 @@ def _shortest(factor: sp.Expr, sizes: Collection[sp.Basic], domain: Domain) -> s
 
 
 @lru_cache(maxsize=4096)
-def _monomials(term: sp.Expr) -> int | None:
-    """How many it has as one fraction, or None if too many. Its parts are counted first."""
+def _monomials(term: sp.Expr) -> int:
+    """How many it has as one fraction, or 0 if too many. Its parts are counted first."""
     if isinstance(term, _CONTRACTIONS) or not term.args:
         return 1
-    counts = [_monomials(x) for x in term.args]
-    if None in counts:
-        return None
+    counts = list(takewhile(bool, map(_monomials, term.args)))
+    if len(counts) < len(term.args):
+        return 0
     if term.is_Pow and term.exp.is_Rational:
         power = int(abs(term.exp))
         bound = comb(counts[0] + power - 1, power)
     else:
         bound = prod(counts) if term.is_Mul else 1
     if bound > _MOST_MONOMIALS**2:
-        return None
+        return 0
     field = Field(atoms_of(term))
     total = field.constant(0)
     for part in sp.Add.make_args(term):
         total += field.read(part)
         if (count := max(len(total.numerator), len(total.denominator))) > _MOST_MONOMIALS:
-            return None
+            return 0
     return count
 
 

@@ -42,7 +42,8 @@ _ARITHMETIC: dict[str, Callable] = {
 _ACCURACY = 2.0**-10
 
 
-class ScalarOperation(NamedTuple):
+@dataclass(frozen=True)
+class ScalarOperation:
     """Arithmetic, or an operation of the runtime's table. It acts entry by entry."""
 
     name: str
@@ -56,7 +57,8 @@ class ScalarOperation(NamedTuple):
         return function(*map(Wide.of, arguments))
 
 
-class MatrixOperation(NamedTuple):
+@dataclass(frozen=True)
+class MatrixOperation:
     """An operation of the runtime's table, on stacks, in which scalars are 1 x 1 too."""
 
     name: str

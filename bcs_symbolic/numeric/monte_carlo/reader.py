@@ -92,7 +92,7 @@ class _Reader:
     def read(self, x: sp.Basic) -> Product:
         if x not in self._read:
             result = self._new(x)
-            self._read[x] = self.algebra.as_product(result) if type(result) is Node else result
+            self._read[x] = self.algebra.as_product(result) if isinstance(result, Node) else result
         return self._read[x]
 
     def dense(self, x: sp.Basic) -> Node:

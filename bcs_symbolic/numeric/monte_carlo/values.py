@@ -84,7 +84,7 @@ def _checked(symbol: sp.Basic, value: Any, nodes: list[sp.Basic], sizes: Mapping
     slot, array = Slot(symbol.name, [symbol]), _floats(symbol.name, value)
     measure(slot, nodes)
     if symbol.is_Matrix:
-        shape = tuple(side.xreplace(sizes) for side in slot.shape)
+        shape = tuple(side.xreplace(sizes) for side in symbol.shape)
         if array.ndim < 2 and 1 in shape and array.size == shape[0] * shape[1]:
             array = array.reshape(shape)
         if array.shape != shape:

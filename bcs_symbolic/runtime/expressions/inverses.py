@@ -47,7 +47,13 @@ def balanced(matrix: Floats) -> Balanced:
     return Balanced(matrix, rows + np.zeros_like(down), columns + np.zeros_like(across))
 
 
+def has_gaps(matrix: Floats) -> Any:
+    """Whether an entry is not finite."""
+    return ~np.isfinite(matrix).all(axis=(-2, -1))
+
+
 def _inverted_as_it_is(matrix: Floats) -> Inverted:
+    inverse: Any
     try:
         inverse = np.linalg.inv(matrix)
     except np.linalg.LinAlgError:
@@ -61,7 +67,7 @@ def _inverted_as_it_is(matrix: Floats) -> Inverted:
 def inverted(matrix: Floats) -> Inverted:
     """A matrix with an entry that is not finite gives NaN. Most need no scaling."""
     with np.errstate(all="ignore"):
-        gaps = ~np.isfinite(matrix).all(axis=(-2, -1))
+        gaps = has_gaps(matrix)
         if gaps.any():
             matrix = np.where(gaps[..., None, None], np.eye(matrix.shape[-1]), matrix)
         inverse, condition = _inverted_as_it_is(matrix)

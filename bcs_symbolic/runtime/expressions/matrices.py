@@ -12,7 +12,7 @@ import numpy as np
 from ..engine.arguments import at_index
 from ..engine.functions import Floats, Real
 from .formulas import stacked
-from .inverses import EPSILON, HALF_THE_DIGITS, inverted, log_determinant
+from .inverses import EPSILON, HALF_THE_DIGITS, has_gaps, inverted, log_determinant
 from .watched import WATCHED
 
 _EIGENVALUE_ROUNDINGS = 16  # for each row: an eigenvalue within so many of zero is zero
@@ -78,12 +78,12 @@ def _raised(name: str, matrix: Floats, exponent: Real) -> Floats:
         base = _inverse(name, matrix) if power < 0 else matrix
         return np.linalg.matrix_power(base, abs(int(power))) * _as_matrix(np.ones_like(exponent))
     require_symmetry(f"for this power, {name}", matrix)
-    gaps = ~np.isfinite(matrix).all(axis=(-2, -1))[..., None]
+    gaps = has_gaps(matrix)[..., None]
     values, vectors = np.linalg.eigh(np.where(gaps[..., None], 1.0, matrix))
     rounding = _EIGENVALUE_ROUNDINGS * EPSILON * matrix.shape[-1]
     is_zero = np.abs(values) < rounding * np.abs(values).max(axis=-1, keepdims=True)
     # An eigenvalue of a diagonal matrix is exact, however small.
-    is_zero &= np.triu(matrix, 1).any(axis=(-2, -1))[..., None]
+    is_zero &= np.expand_dims(np.triu(matrix, 1).any(axis=(-2, -1)), -1)
     powers = np.where(is_zero, 0.0, values) ** exponent[..., None]
     known = ~(gaps | np.isnan(exponent)[..., None])
     refuse((~np.isfinite(powers) & known).any(axis=-1), f"{name} has no such real power")
@@ -114,7 +114,7 @@ def _if_covariance(matrix: Floats) -> Real:
         scaled = np.nan_to_num(correlations(matrix), nan=-1.0, posinf=-1.0, neginf=-1.0)
         try:
             np.linalg.cholesky(scaled + HALF_THE_DIGITS * np.eye(matrix.shape[-1]))
-            is_positive = np.True_
+            is_positive: Any = np.True_
         except np.linalg.LinAlgError:
             is_positive = np.linalg.eigvalsh(scaled)[..., 0] > -HALF_THE_DIGITS
     return np.where(is_positive & ~_is_unsymmetric(matrix), 1.0, np.nan)[()]

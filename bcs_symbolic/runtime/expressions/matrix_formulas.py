@@ -16,6 +16,7 @@ from ..engine.broadcasting import checked, common_shape
 from ..engine.evaluation import Method, evaluate, warn_of_nan
 from ..engine.functions import Floats, Functions
 from .formulas import finite_floats, on_watched_floats, why_undefined
+from .inverses import has_gaps
 from .matrices import GIVING_MATRICES, GIVING_SCALARS, refuse, require_symmetry
 from .watched import WATCHED, watching
 from .wide import Wide
@@ -40,7 +41,7 @@ class _Results(NamedTuple):
     def undefined(self, shape: tuple[int, ...]) -> Any:
         """The designs for which some result is not a finite number."""
         flags = [np.isnan(x) for x in self.scalars]
-        flags += [~np.isfinite(x).all(axis=(-2, -1)) for x in self.matrices]
+        flags += map(has_gaps, self.matrices)
         return reduce(np.logical_or, flags, np.zeros(shape, bool))
 
 
