@@ -39,7 +39,7 @@ def _line(row: Row) -> str:
 
 def main() -> None:
     if not sys.argv[1:]:
-        present = filter(find_spec, ["numpy", "scipy", "sympy", "numba", "jax"])
+        present = filter(find_spec, ["numpy", "scipy", "sympy", "llvmlite", "numba", "jax"])
         versions = ", ".join(f"{name} {version(name)}" for name in present)
         machine = {"cores": os.cpu_count(), "processor": platform.machine(), "versions": versions}
         print(_INTRODUCTION.format(**machine))

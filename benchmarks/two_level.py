@@ -131,7 +131,8 @@ def _users_formula() -> Iterator[Row]:
     yield _row(task, partial(evaluator(formula, names), **arguments), {"lambdify": plain})
     if _FAST and find_spec("jax"):
         function = evaluator(formula, names)  # a new one, which has not found the compiler off
-        jax = compilers.by_jax(function.func.__globals__["_formula"], columns)
+        kernel = function.func.__globals__["_formula"]
+        jax = compilers.by_jax(lambda *arguments: kernel(*arguments)[0], columns)
         yield _row("The same, `fast`", partial(function, **arguments), {"jax": jax})
 
 

@@ -153,7 +153,7 @@ class Domain:
 def _occurring(symbols: set[sp.Basic], formula: sp.Basic) -> set[sp.Basic]:
     """Those that the formula holds. It may be very long, and they are usually found early."""
     missing = set(symbols)
-    for node in distinct_nodes([formula], lambda x: x.is_symbol):
+    for node in distinct_nodes([formula], lambda x: isinstance(x, sp.MatrixSymbol)):
         if node.is_symbol:
             missing.discard(node)
         if not missing:

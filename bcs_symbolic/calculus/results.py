@@ -312,7 +312,6 @@ class Result(_Result, sp.Expr):
 
     coeff = _of_the_formula("coeff")
     as_coefficients_dict = _of_the_formula("as_coefficients_dict")
-    as_independent = _of_the_formula("as_independent")
     as_poly = _of_the_formula("as_poly")
     is_polynomial = _of_the_formula("is_polynomial")
     is_rational_function = _of_the_formula("is_rational_function")

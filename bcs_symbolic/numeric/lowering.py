@@ -52,7 +52,18 @@ _DIRECT = {
     IfCovariance: "if_covariance",
 }
 # The functions that magnify one rounding of an argument near a jump or a pole.
-_SENSITIVE = sp.floor, sp.ceiling, sp.sign, sp.Mod, sp.Heaviside, sp.Rel, log1p
+_SENSITIVE = (
+    sp.floor,
+    sp.ceiling,
+    sp.sign,
+    sp.Mod,
+    sp.Heaviside,
+    sp.frac,
+    sp.KroneckerDelta,
+    sp.gamma,
+    sp.Rel,
+    log1p,
+)
 _LONGEST_SUM = 64  # terms in one step, since nesting a sum takes quadratic time
 
 
@@ -290,7 +301,7 @@ class Lowering:
         index, *ends = limits[-1]
         if any(end.is_infinite for end in ends):
             raise ValueError(f"{node} cannot be computed: it has no end; try doit()")
-        low, high = (self._scalar(end, scope) for end in ends)
+        low, high = (self._divided(end, scope) for end in ends)
         if self._limit:
             first, last = map(self._limit, (low, high), ends)
             # As in SymPy, limits that cross stand for the terms between them, to be taken away.

@@ -26,7 +26,7 @@ VALUES = [
     (sp.log(det(A)), {"A": 100 * np.eye(200)}, 200 * np.log(100)),
     (det(A) / det(A + sp.Identity(p)), {"A": 100 * np.eye(154)}, (100 / 101) ** 154),
     (sp.log(det(A)), {"A": np.eye(200) / 100}, -200 * np.log(100)),
-    (sp.gamma(x / 2) / sp.gamma((x + 1) / 2), {"x": 343}, 0.07641602155),
+    (sp.gamma(x / 2) / sp.gamma((x + 1) / 2), {"x": 343}, float(mpmath.gammaprod([171.5], [172]))),
     (sp.gamma(x + 1 / sp.S(2)) / sp.gamma(x), {"x": 1e16}, 1e8),
     (sp.gamma(x) / sp.gamma(y), {"x": 400, "y": 398}, 399 * 398),
     (sp.log(sp.binomial(x, y)), {"x": 4000, "y": 2000}, 2768.21584356),
@@ -53,6 +53,20 @@ VALUES = [
     (sp.DiagonalOf(A).T * sp.DiagonalMatrix(B), {"A": M, "B": N}, [[2, 6]]),
     (sp.Piecewise((A, x > 0), (B, True)), {"A": M, "B": N, "x": -1}, N),
     (sp.log(delta.T * delta), {"delta": [3, 4]}, np.log(25)),
+    (det(A), {"A": np.eye(20) + 10 * np.eye(20, k=1)}, 1),
+    (sp.Trace(A**-1), {"A": np.eye(4) + 1e10 * np.eye(4, k=1)}, 4),
+    (det(A) >= 3, {"A": [[2, 1], [1, 2]]}, 1),
+    ((A**sp.S.Half)[1, 1], {"A": [[1, 1e-30], [1e-30, 1e-16]]}, 1e-8),
+    (A + sp.exp(-x) * B, {"A": M + M.T, "B": N, "x": 800}, M + M.T),
+    (sp.Sum(sp.Trace(A**i), (i, -1, 2)), {"A": M}, 5 / 6 + 2 + 5 + 13),
+    (
+        sp.Piecewise((sp.exp(-w), x + y <= 1), (0, True)),
+        {"x": 0.5, "y": 0.5, "w": 400},
+        np.exp(-400),
+    ),
+    (sp.floor(x / y) * sp.exp(-w), {"x": 1, "y": 0.5, "w": 400}, 2 * np.exp(-400)),
+    (sp.Mod(sp.binomial(x, y), 2) + sp.binomial(w, 2), {"x": 50, "y": 20, "w": -3}, 6),
+    (sp.frac(x / y) + sp.atan2(-w * y, -1), {"x": 49, "y": 49, "w": 0}, np.pi),
     (sp.Xor(x > 0, y > 0), {"x": 1, "y": -1}, 1),
 ]
 
@@ -84,6 +98,11 @@ def test_only_the_designs_that_need_them_depend_on_wide_numbers(size):
         (logistic < 1, {"x": 800}),
         (sp.log(sp.Trace(A * A)), {"A": 1e-200 * M}),
         (1 / sp.Trace(A * A) < x, {"A": 1e200 * M, "x": 0}),
+        (sp.exp(x) * sp.besselk(0, x), {"x": 800}),
+        (2**k * sp.Trace(A**k), {"A": np.eye(2) / 2, "k": 2000}),
+        (det(A * B) > 0, {"A": np.diag([1, 1e-200]), "B": np.diag([1, 1e-200])}),
+        (1 / x > 0, {"x": 0}),
+        (sp.gamma(x) > 0, {"x": 0}),
         (sp.log(x) * A, {"A": M, "x": -1}),
     ],
 )
@@ -106,6 +125,19 @@ def test_singular_matrices_are_refused_and_badly_scaled_ones_are_not():
         regular = root @ root.T + np.eye(size)
         scaled = error(A=regular * np.outer(units, units), delta=units)
         assert scaled == pytest.approx(error(A=regular, delta=np.ones(size)))
+
+
+def test_one_bad_design_spoils_no_other():
+    with pytest.warns(ExpansionWarning, match="1 of 3 designs"):
+        values = evaluator(sp.log(det(A)))(A=[np.eye(2), np.diag([1, -1]), 1e200 * np.eye(2)])
+    np.testing.assert_allclose(values, [0, np.nan, 400 * np.log(10)])
+
+
+@pytest.mark.parametrize("power", [400, -400])
+def test_a_random_matrix_that_leaves_the_range_is_refused(power):
+    W = Wishart("W", df=10, dim=2)
+    with pytest.raises(ValueError, match="overflows or underflows"):
+        monte_carlo(1 / sp.Trace(W**power) > 0, runs=1000)
 
 
 def test_large_determinants_are_compared():

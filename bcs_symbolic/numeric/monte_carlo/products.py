@@ -57,6 +57,10 @@ class Product:
         return 0 if zero else min([*self.shape, *(factor.rank for factor in self.chain)])
 
     @property
+    def is_constant(self) -> bool:
+        return not self.scalar.random and not any(factor.node.random for factor in self.chain)
+
+    @property
     def positive(self) -> bool:
         symmetric = self.chain == _flipped(self.chain)
         return symmetric and not self.scalar.random and self.scalar.value.item() >= 0

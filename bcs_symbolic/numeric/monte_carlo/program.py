@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bcs_symbolic.runtime.engine.functions import Floats
+from bcs_symbolic.runtime.expressions.inverses import EPSILON
 from bcs_symbolic.runtime.expressions.matrices import GIVING_MATRICES
 from bcs_symbolic.runtime.expressions.watched import WATCHED, watching
-from bcs_symbolic.runtime.expressions.wide import Wide
+from bcs_symbolic.runtime.expressions.wide import SMALLEST_NORMAL, Wide
 from bcs_symbolic.runtime.expressions.wide_functions import WIDE
 from bcs_symbolic.runtime.noise import Noise
+
+from . import stacks
 
 
 @dataclass(eq=False)
@@ -40,6 +43,7 @@ _ARITHMETIC: dict[str, Callable] = {
 }
 # A run needs few digits, since the runs themselves differ by far more.
 _ACCURACY = 2.0**-10
+_LEAST_PRODUCT = SMALLEST_NORMAL / EPSILON  # below this, underflow can outweigh rounding
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,29 @@ def _as_scalar(stack: Any) -> Any:
 def _in_wide_numbers(function: Callable, arguments: Iterable) -> Any:
     if isinstance(function, ScalarOperation):
         return function.in_wide_numbers(*arguments)
-    return function(*map(_as_floats, arguments))
+    operands = list(map(_as_floats, arguments))
+    result = function(*operands)
+    if function is stacks.signed_log_determinant:  # whose logarithm may be minus infinity
+        return result
+    # A stack stays in floats, so one that has left their range is lost.
+    is_lost = np.isinf(result).any(axis=(1, 2))
+    if function in (stacks.product, stacks.inner):
+        first, second = (np.log(np.abs(x).max(axis=(1, 2))) for x in operands)
+        is_lost |= np.isfinite(first + second) & (first + second < np.log(_LEAST_PRODUCT))
+    return np.where(is_lost[:, None, None], np.nan, result)
+
+
+def _on_floats(function: Callable, arguments: Iterable) -> Floats:
+    """NumPy does not watch the sums of products that end in a scalar, so their range is tested."""
+    result = function(*arguments)
+    if (
+        function in (stacks.product, stacks.inner, stacks.trace, stacks.part)
+        and result[0].size == 1
+    ):
+        size = np.abs(result)
+        if not (size.min() > _LEAST_PRODUCT and size.max() < np.inf):
+            raise FloatingPointError
+    return result
 
 
 def _as_floats(value: Any) -> Any:
@@ -89,7 +115,7 @@ def _as_floats(value: Any) -> Any:
 def _folded(function: Callable, arguments: list) -> Floats | None:
     """A call on constants. None if floats cannot hold its value, which has to stay a call."""
     with suppress(FloatingPointError), watching():
-        if np.isfinite(value := function(*arguments)).all():
+        if np.isfinite(value := _on_floats(function, arguments)).all():
             return value
     with np.errstate(all="ignore"):
         value = _in_wide_numbers(function, arguments)
@@ -192,7 +218,7 @@ class Program:
         values = None
         if not self._needs_wide_numbers:
             with suppress(FloatingPointError), watching():
-                values = self._run(noise, lambda function, arguments: function(*arguments))
+                values = self._run(noise, _on_floats)
         if values is None or not np.isfinite(values.sum()):
             noise.rng.bit_generator.state, self._needs_wide_numbers = start, True
             with np.errstate(all="ignore"):

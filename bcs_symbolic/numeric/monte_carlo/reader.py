@@ -4,6 +4,7 @@ Products, inverses, traces and determinants go to `products`, which puts off mul
 other step is the same operation that `evaluator` calls.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from functools import reduce
@@ -20,6 +21,7 @@ from bcs_symbolic.numeric.lowering import Lowering, MatrixCall
 from bcs_symbolic.numeric.operations import Call, Quotient
 from bcs_symbolic.runtime.engine.functions import Floats
 from bcs_symbolic.runtime.expressions.matrices import GIVING_SCALARS
+from bcs_symbolic.runtime.expressions.wide import is_normal
 
 from . import stacks, wishart_solves
 from .products import Algebra, Product
@@ -113,8 +115,10 @@ class _Reader:
         algebra = self.algebra
         if x in self._steps:
             return self.read(self._steps[x])
-        if x in self._constants or x.is_Atom:
-            return algebra.constant(self._constants[x] if x in self._constants else float(x))
+        if x in self._constants:
+            return algebra.constant(self._constants[x])
+        if x.is_Atom:
+            return self._number(x)
         if isinstance(x, MatrixCall):
             arguments = [a.name if isinstance(a, Str) else a for a in x.args[1:]]
             if own := getattr(self, f"_{x.name}", None):
@@ -132,6 +136,14 @@ class _Reader:
         if x.is_Add or x.is_Mul:
             nodes.sort(key=lambda node: node.random)
         return reduce(lambda a, b: algebra.scalar(name, a, b), nodes)
+
+    def _number(self, x: sp.Expr) -> Node:
+        """A product that is written out may give one that no float can hold."""
+        algebra = self.algebra
+        if not x.is_Rational or x == 0 or is_normal(float(x)):
+            return algebra.constant(float(x))
+        size = algebra.scalar("exp", algebra.constant(math.log(abs(x.p)) - math.log(x.q)))
+        return algebra.scaled(algebra.constant(float(sp.sign(x))), size)
 
     def _from_the_table(self, name: str, arguments: list) -> Node:
         """Its shape is found by a trial on matrices that every operation accepts."""
@@ -231,7 +243,11 @@ class _Reader:
         return self.algebra.trace(self.read(x))
 
     def _determinant(self, x: sp.Basic) -> Node:
-        return self.algebra.determinant(self.read(x))
+        if (matrix := self.read(x)).is_constant:
+            value = GIVING_SCALARS["determinant"](self.algebra.dense(matrix).value[0])
+            if not np.isnan(value):
+                return self.algebra.constant(value)
+        return self.algebra.determinant(matrix)
 
     def _single(self, name: str, x: sp.Basic) -> Product:
         if (matrix := self.read(x)).shape != (1, 1):

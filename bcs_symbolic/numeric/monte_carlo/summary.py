@@ -70,7 +70,8 @@ def check_finite(values: Floats) -> None:
     if np.isnan(values).any():
         raise ValueError(
             "the expression is undefined (NaN) in some runs, as a root or logarithm of a negative "
-            "number is, or a division by 0, or a Piecewise in which no condition holds"
+            "number is, or a division by 0, or a Piecewise in which no condition holds; "
+            "or a matrix in it overflows or underflows"
         )
     if np.isinf(values).any():
         raise ValueError("the expression is infinite in some runs, or too large for floating point")

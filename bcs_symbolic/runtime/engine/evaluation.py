@@ -195,7 +195,9 @@ class _Batch:
 
     def _plan(self) -> Plan:
         singles = [None if x.ndim else float(as_floats(x)) for x in self.arrays]
-        fixed = tuple([x if x in SWITCHES else None for x in singles])
+        # Arithmetic on a fixed input is done only once, where it could not be watched.
+        switches = SWITCHES if self.method.watch is nullcontext else ()
+        fixed = tuple([x if x in switches else None for x in singles])
         plan = plan_for(self.method.read, self.method.formula, tuple(self.arguments), fixed)
         if not plan.work:  # so that no formula is traced at fixed values that are not valid
             self._checked(next(tiled(self.shape, _BLOCK)), together=True)

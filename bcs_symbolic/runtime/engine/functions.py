@@ -59,6 +59,15 @@ def _polygamma(order: Real, x: Real) -> Real:
     return choose(order == 0, special.psi(x), choose(order > 0, higher, np.nan))
 
 
+def _binomial(n: Real, k: Real) -> Real:
+    """SciPy's is not quite whole at whole numbers, and has no value at a negative one."""
+    are_whole = (np.floor(n) == n) & (np.floor(k) == k)
+    is_reflected = are_whole & (n < 0)
+    top = choose(is_reflected, k - n - 1, n)
+    value = special.binom(top, k) * choose(is_reflected, 1 - 2 * np.mod(k, 2), 1.0)
+    return choose(are_whole, choose((k < 0) | (k > top), 0.0, np.rint(value)), value)
+
+
 def _log_ndtr(x: Real) -> tuple[Real, Real]:
     return 1.0, np.maximum(special.log_ndtr(x), _LEAST_LOGARITHM)
 
@@ -104,7 +113,9 @@ OPERATIONS = {
     "log1p": _elementary("log1p"),
     "sinh": _elementary("sinh", lambda x: _log_hyperbolic(np.sign(x), x)),
     "cosh": _elementary("cosh", lambda x: _log_hyperbolic(1.0, x)),
-    **{name: _elementary(name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2")},
+    **{name: _elementary(name) for name in ("sin", "cos", "tan", "asin", "acos", "atan")},
+    # A product may be -0.0, whose angle would be -pi.
+    "atan2": Operation(lambda y, x: np.atan2(choose(y == 0, 0.0, y), x)),
     **{name: _elementary(name) for name in ("tanh", "asinh", "acosh", "atanh")},
     "abs": Operation(np.abs, abs, is_exact=True),
     "sign": Operation(np.sign, is_exact=True),
@@ -128,7 +139,7 @@ OPERATIONS = {
     "gamma": _special(special.gamma, lambda x: (special.gammasgn(x), special.gammaln(x))),
     "lgamma": _special(lambda x: special.gammaln(choose(x > 0, x, np.nan))),
     "beta": _special(special.beta, _log_beta),
-    "binomial": _special(special.binom, _log_binomial),
+    "binomial": _special(_binomial, _log_binomial),
     "polygamma": _special(_polygamma),
     **{
         name: _special(getattr(special, name))

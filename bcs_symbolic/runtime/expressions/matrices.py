@@ -15,7 +15,7 @@ from .formulas import stacked
 from .inverses import EPSILON, HALF_THE_DIGITS, has_gaps, inverted, log_determinant
 from .watched import WATCHED
 
-_EIGENVALUE_ROUNDINGS = 16  # for each row: an eigenvalue within so many of zero is zero
+_EIGENVALUE_ROUNDINGS = 16  # for each row: an eigenvalue so little below zero is zero
 
 
 def refuse(bad: Any, message: str) -> None:
@@ -64,30 +64,39 @@ def _inverse(name: str, matrix: Floats) -> Floats:
 
 
 def _determinant(matrix: Floats) -> Real:
-    sign, log, _ = log_determinant(matrix)
-    value = sign * WATCHED.exp(log)
-    # A matrix of whole numbers has a whole determinant.
-    is_whole = (matrix % 1 == 0).all(axis=(-2, -1)) & (np.abs(value) < 1 / HALF_THE_DIGITS)
-    return np.where(log == -np.inf, 0.0, np.where(is_whole, np.round(value), value))[()]
+    sign, log, roundings = log_determinant(matrix)
+    value = np.where(log == -np.inf, 0.0, sign * WATCHED.exp(log))
+    return np.where(roundings == 0, np.rint(value), value)[()]
 
 
 def _raised(name: str, matrix: Floats, exponent: Real) -> Floats:
     """A power that is not whole is that of a symmetric matrix, through its eigenvalues."""
     exponent = np.asarray(exponent)
-    if exponent.size == 1 and (power := exponent.item()) % 1 == 0:
-        base = _inverse(name, matrix) if power < 0 else matrix
-        return np.linalg.matrix_power(base, abs(int(power))) * _as_matrix(np.ones_like(exponent))
+    if not (exponent % 1 > 0).any():
+        return _whole_power(name, matrix, exponent)
     require_symmetry(f"for this power, {name}", matrix)
     gaps = has_gaps(matrix)[..., None]
     values, vectors = np.linalg.eigh(np.where(gaps[..., None], 1.0, matrix))
-    rounding = _EIGENVALUE_ROUNDINGS * EPSILON * matrix.shape[-1]
-    is_zero = np.abs(values) < rounding * np.abs(values).max(axis=-1, keepdims=True)
-    # An eigenvalue of a diagonal matrix is exact, however small.
-    is_zero &= np.expand_dims(np.triu(matrix, 1).any(axis=(-2, -1)), -1)
-    powers = np.where(is_zero, 0.0, values) ** exponent[..., None]
-    known = ~(gaps | np.isnan(exponent)[..., None])
-    refuse((~np.isfinite(powers) & known).any(axis=-1), f"{name} has no such real power")
-    return vectors * np.where(gaps, np.nan, powers)[..., None, :] @ vectors.mT
+    rounding = _EIGENVALUE_ROUNDINGS * EPSILON * matrix.shape[-1] * values[..., -1:]
+    values = np.where(values > -rounding, np.maximum(values, 0), values)
+    is_zero_to_a_negative = (values == 0) & (exponent[..., None] < 0)
+    is_complex = (values < 0) & (exponent[..., None] % 1 > 0)
+    refuse(((is_zero_to_a_negative | is_complex) & ~gaps).any(-1), f"{name} has no such real power")
+    powers = np.where(gaps, np.nan, values) ** exponent[..., None]
+    return vectors * powers[..., None, :] @ vectors.mT
+
+
+def _whole_power(name: str, matrix: Floats, exponent: Floats) -> Floats:
+    """By repeated squaring, with each design taking the squares that its own exponent needs."""
+    identity, power = np.eye(matrix.shape[-1]), _as_matrix(exponent)
+    if (power < 0).any():
+        matrix = np.where(power < 0, _inverse(name, np.where(power < 0, matrix, identity)), matrix)
+    result, rest = identity + 0 * power * matrix, np.abs(np.nan_to_num(power))
+    while rest.any():
+        result, rest = result @ np.where(rest % 2 == 1, matrix, identity), rest // 2
+        if rest.any():
+            matrix = matrix @ np.where(rest > 0, matrix, identity)
+    return result
 
 
 def correlations(matrix: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The driver of a formula that has matrices or sums.
 
 Each such part is computed on the broadcast shape of its own operands. The scalars that come of it
-go to the elementwise engine. If that leaves a design in doubt, all runs again in wide numbers.
+go to the elementwise engine. The designs that this leaves in doubt run again in wide numbers.
 """
 
 import math
@@ -12,18 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.arguments import Argument, numbers
-from ..engine.broadcasting import checked, common_shape
+from ..engine.broadcasting import checked, common_shape, gathered
 from ..engine.evaluation import Method, evaluate, warn_of_nan
 from ..engine.functions import Floats, Functions
 from .formulas import finite_floats, on_watched_floats, why_undefined
-from .inverses import has_gaps
+from .inverses import EPSILON, has_gaps
 from .matrices import GIVING_MATRICES, GIVING_SCALARS, refuse, require_symmetry
 from .watched import WATCHED, watching
-from .wide import Wide
-from .wide_matrices import WIDE_MATRICES
+from .wide import ACCURACY, SMALLEST_NORMAL, Wide
+from .wide_matrices import WideMatrices
 
 _PART = Argument("a part", "a number", -math.inf, math.inf)
 WATCHED_MATRICES = Functions(**vars(WATCHED), **GIVING_MATRICES, **GIVING_SCALARS)
+_NEGLIGIBLE = SMALLEST_NORMAL / EPSILON  # a result this small may be given as 0
 _CALLER = 4  # frames from the warning up to the user's call
 
 
@@ -43,6 +44,11 @@ class _Results(NamedTuple):
         flags = [np.isnan(x) for x in self.scalars]
         flags += map(has_gaps, self.matrices)
         return reduce(np.logical_or, flags, np.zeros(shape, bool))
+
+
+def _if_agreed(first: Floats, second: Floats) -> Floats:
+    is_same = np.abs(first - second) <= ACCURACY * np.abs(first) + _NEGLIGIBLE
+    return np.where(is_same, first, np.nan)[()]
 
 
 class MatrixFormula:
@@ -84,12 +90,13 @@ class MatrixFormula:
             missing = missing | gaps
         shape = common_shape(leading.items())
         results = self._on_floats(values, shape)
-        if results is None or (results.undefined(shape) & ~np.asarray(missing)).any():
+        if results is None:
             results = self._in_wide_numbers(values, shape)
-            undefined = results.undefined(shape) & ~np.asarray(missing)
-            if undefined.any():
-                first, reason = int(np.argmax(undefined)), why_undefined(self.needs)
-                warn_of_nan(int(undefined.sum()), shape, first, reason, _CALLER)
+        elif (doubtful := results.undefined(shape) & ~np.asarray(missing)).any():
+            results = self._mended(results, values, doubtful)
+        if (undefined := results.undefined(shape) & ~np.asarray(missing)).any():
+            first, reason = int(np.argmax(undefined)), why_undefined(self.needs)
+            warn_of_nan(int(undefined.sum()), shape, first, reason, _CALLER)
         blank = np.where(np.broadcast_to(missing, shape), np.nan, 1.0)
         scalars = [x if missing is False else blank * x for x in results.scalars]
         return self.arrange(scalars, [blank[..., None, None] * x for x in results.matrices])
@@ -112,13 +119,50 @@ class MatrixFormula:
         scalars = evaluate(self.method, [(_PART, np.asarray(x)[()]) for x in inputs])
         return _Results(scalars, parts[self.parts.scalars.stop :])
 
+    def _mended(self, results: _Results, values: list[Floats], doubtful: Any) -> _Results:
+        """With the doubtful designs, and no others, worked out again in wide numbers."""
+        shape = np.shape(doubtful)
+        if not shape:
+            return self._in_wide_numbers(values, shape)
+        chosen = [
+            x
+            if np.ndim(x) == argument.axes
+            else gathered(argument, x, shape, np.flatnonzero(doubtful))
+            for argument, x in zip(self.arguments, values, strict=True)
+        ]
+
+        def merged(old: Floats, new: Floats, own: tuple[int, ...]) -> Floats:
+            whole = np.array(np.broadcast_to(old, shape + own))
+            whole[doubtful] = new
+            return whole
+
+        again = self._in_wide_numbers(chosen, (int(doubtful.sum()),))
+        return _Results(
+            [merged(*pair, ()) for pair in zip(results.scalars, again.scalars, strict=True)],
+            [
+                merged(x, y, x.shape[-2:])
+                for x, y in zip(results.matrices, again.matrices, strict=True)
+            ],
+        )
+
     def _in_wide_numbers(self, values: list[Floats], shape: tuple[int, ...]) -> _Results:
+        """If an entry underflows, a result stands only where it is the same with another floor."""
+        xp = WideMatrices(floor=0.0)
         with np.errstate(all="ignore"):
-            pairs = zip(self.arguments, values, strict=True)
-            wide = [x if argument.axes else Wide.of(x) for argument, x in pairs]
-            parts = self.parts.compute(WIDE_MATRICES, len(shape), *wide)
-            found = self.formula(WIDE_MATRICES, *map(Wide.of, self._scalars(wide, parts)))
-            scalars = [finite_floats(x, shape)[()] for x in found]
+            results = self._run_wide(xp, values, shape)
+            if not xp.has_underflowed:
+                return results
+            other = self._run_wide(WideMatrices(floor=SMALLEST_NORMAL), values, shape)
+            return _Results(
+                *(list(map(_if_agreed, *pair)) for pair in zip(results, other, strict=True))
+            )
+
+    def _run_wide(self, xp: Functions, values: list[Floats], shape: tuple[int, ...]) -> _Results:
+        pairs = zip(self.arguments, values, strict=True)
+        wide = [x if argument.axes else Wide.of(x) for argument, x in pairs]
+        parts = self.parts.compute(xp, len(shape), *wide)
+        found = self.formula(xp, *map(Wide.of, self._scalars(wide, parts)))
+        scalars = [finite_floats(x, shape)[()] for x in found]
         return _Results(scalars, parts[self.parts.scalars.stop :])
 
     def _arrays(self, given: Mapping[str, Any]) -> dict[str, np.ndarray]:

@@ -18,7 +18,7 @@ _SAFE_EXPONENT = math.log(SAFE_SIZE)
 
 
 def watching() -> np.errstate:
-    return np.errstate(all="ignore", over="raise", under="raise")
+    return np.errstate(all="ignore", over="raise", under="raise", divide="raise")
 
 
 def _within_range(function: Callable) -> Callable:
@@ -32,6 +32,15 @@ def _within_range(function: Callable) -> Callable:
 
 def _below(limit: float, function: Callable) -> Callable:
     return lambda x: function(choose(np.abs(x) < limit, x, np.nan))
+
+
+def _watched_power(x: Real, y: Real) -> Real:
+    """NumPy takes NaN to the power 0, and 1 to the power NaN, for 1."""
+    with np.errstate(under="ignore", over="ignore"):
+        value = np.power(x, y)
+    size = np.abs(value)
+    is_safe = ((size > 1 / SAFE_SIZE) | (x == 0)) & (size < SAFE_SIZE)
+    return choose(is_safe & (x == x) & (y == y), value, np.nan)
 
 
 def _truth(holds: Any, fails: Any) -> Real:
@@ -53,8 +62,7 @@ WATCHED = Functions(
     | {
         "exp": _below(_SAFE_EXPONENT, np.exp),
         "density": _below(math.sqrt(2 * _SAFE_EXPONENT), ARRAYS.density),
-        # NumPy takes NaN to the power 0, and 1 to the power NaN, for 1.
-        "power": lambda x, y: choose((x == x) & (y == y), np.power(x, y), np.nan),
+        "power": _watched_power,
         "less": lambda a, b: _truth(a < b, a >= b),
         "at_most": lambda a, b: _truth(a <= b, a > b),
         "equal": lambda a, b: _truth(a == b, (a < b) | (a > b)),

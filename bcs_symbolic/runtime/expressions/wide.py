@@ -14,10 +14,12 @@ import numpy as np
 from ..engine.functions import Floats, Real
 
 _FLOAT = np.finfo(float)
+SMALLEST_NORMAL = float(_FLOAT.tiny)
 LOG_SMALLEST = math.log(_FLOAT.smallest_subnormal)
 _LOG_EPSILON = math.log(_FLOAT.eps)
 _WHOLE_LIMIT = 2.0**53  # floats hold every whole number below this
-_ACCURACY = 2.0**-30  # the relative error of a result that is given out
+_HALF_PRECISION = 2.0**26  # two floats of so few digits have an exact product
+ACCURACY = 2.0**-30  # the relative error of a result that is given out
 _HUGE = 1e300  # a float that any number too large for one exceeds
 
 
@@ -33,6 +35,17 @@ def log_size(x: Real) -> Floats:
 def rounding(log: Real, roundings: Real = 1) -> Floats:
     """The logarithm of so many roundings of a number whose logarithm is given."""
     return np.where(np.isfinite(log), log + _LOG_EPSILON + np.log(roundings), -np.inf)
+
+
+def is_whole(x: Real) -> Any:
+    return (np.rint(x) == x) & (np.abs(x) < _WHOLE_LIMIT)
+
+
+def _is_exact_product(a: Floats, b: Floats) -> Any:
+    first, second = np.frexp(a)[0], np.frexp(b)[0]
+    are_short = is_whole(first * _HALF_PRECISION) & is_whole(second * _HALF_PRECISION)
+    has_power_of_two = (np.abs(first) == 0.5) | (np.abs(second) == 0.5)
+    return are_short | has_power_of_two | (is_whole(a) & is_whole(b) & is_whole(a * b))
 
 
 class Wide:
@@ -87,11 +100,7 @@ class Wide:
         """Whether it is exact, or too far from 0 for its error to change its sign."""
         return (self.is_exact & ~np.isnan(self.log)) | (self.error < self.log - 1)
 
-    @property
-    def is_whole(self) -> Any:
-        return self.is_float & (self.value % 1 == 0) & (np.abs(self.value) < _WHOLE_LIMIT)
-
-    def floats(self, accuracy: float = _ACCURACY) -> Floats:
+    def floats(self, accuracy: float = ACCURACY) -> Floats:
         """The nearest floats, or NaN where they are not known to this relative accuracy."""
         allowed = np.maximum(self.log + math.log(accuracy), LOG_SMALLEST + 1)
         return np.where(self.error <= allowed, self.value, np.nan)
@@ -104,12 +113,9 @@ class Wide:
         low = np.where(is_huge, near, self.value - radius)
         return near, low, np.where(is_huge, self.value, self.value + radius)
 
-    def _with(self, other: "Wide", plain: Floats, is_plain: Any, by_logs: "Wide") -> "Wide":
+    def _with(self, other: "Wide", plain: "Wide", is_plain: Any, by_logs: "Wide") -> "Wide":
         """The result of arithmetic: in floats where they serve, and otherwise from logarithms."""
-        rounded = Wide.of(plain)
-        is_exact = self.is_whole & other.is_whole & rounded.is_whole
-        rounded = rounded.less_certain(np.where(is_exact, -np.inf, rounding(rounded.log)))
-        return rounded.where(self.is_float & other.is_float & is_plain, by_logs)
+        return plain.where(self.is_float & other.is_float & is_plain, by_logs)
 
     def __neg__(self) -> "Wide":
         return Wide(-self.value, self.log, self.error)
@@ -124,25 +130,34 @@ class Wide:
         sign, log = np.copysign(1.0, share), top + log_size(share)
         by_logs = Wide.from_log(sign, log, rounding(top, 2 + np.abs(top)))
         plain = self.value + other.value
-        is_plain = np.isfinite(plain) | (top == np.inf)
-        total = self._with(other, plain, is_plain, by_logs)
+        # Knuth's two-sum gives the rounding itself, so that an exact tie stays one.
+        part = plain - self.value
+        lost = np.nan_to_num((self.value - (plain - part)) + (other.value - part))
+        rounded = Wide(plain, log_size(plain), log_size(lost))
+        total = self._with(other, rounded, np.isfinite(plain) | (top == np.inf), by_logs)
         return total.less_certain(np.logaddexp(self.error, other.error))
 
-    def _product(self, other: "Wide", plain: Floats, log: Floats) -> "Wide":
+    def _product(self, other: "Wide", plain: Floats, log: Floats, is_exact: Any) -> "Wide":
         error = rounding(log, 1 + np.abs(self.log) + np.abs(other.log))
         by_logs = Wide.from_log(self.sign * other.sign, log, error)
-        return self._with(other, plain, is_normal(plain), by_logs)
+        size = log_size(plain)
+        rounded = Wide(plain, size, np.where(is_exact, -np.inf, rounding(size)))
+        return self._with(other, rounded, is_normal(plain), by_logs)
 
     def __mul__(self, other: Any) -> "Wide":
         other = Wide.of(other)
-        product = self._product(other, self.value * other.value, self.log + other.log)
+        plain = self.value * other.value
+        is_exact = _is_exact_product(self.value, other.value)
+        product = self._product(other, plain, self.log + other.log, is_exact)
         own = np.where(self.is_exact, -np.inf, self.error + np.logaddexp(other.log, other.error))
         theirs = np.where(other.is_exact, -np.inf, other.error + self.log)
         return product.less_certain(np.logaddexp(own, theirs))
 
     def __truediv__(self, other: Any) -> "Wide":
         other = Wide.of(other)
-        quotient = self._product(other, self.value / other.value, self.log - other.log)
+        plain = self.value / other.value
+        is_exact = _is_exact_product(plain, other.value) & (plain * other.value == self.value)
+        quotient = self._product(other, plain, self.log - other.log, is_exact)
         # A divisor that has its sign is at least half its nominal size.
         error = np.logaddexp(self.error, quotient.log + other.error) - other.log + math.log(2)
         is_defined = other.has_sign & (other.log > -np.inf)

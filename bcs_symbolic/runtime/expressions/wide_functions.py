@@ -9,7 +9,7 @@ import numpy as np
 
 from ..engine.functions import OPERATIONS, Floats, Functions, Operation
 from .watched import both_true, either_true
-from .wide import LOG_SMALLEST, UNDEFINED, Wide, is_normal, rounding
+from .wide import LOG_SMALLEST, UNDEFINED, Wide, is_normal, is_whole, rounding
 
 _FUNCTION_ROUNDINGS = 4  # the error allowed for in a library's own function
 
@@ -21,10 +21,14 @@ def _at_floats(operation: Operation, arguments: list[Floats]) -> Wide:
     if operation.logarithm:
         sign, log = operation.logarithm(*arguments)
         beyond = Wide.from_log(sign, log, rounding(log, _FUNCTION_ROUNDINGS * (1 + np.abs(log))))
+        beyond = beyond.where(log < np.inf, UNDEFINED)
     else:
-        # A zero may be an underflow, unless it is one such as sin 0 or log 1.
-        is_root = (plain.value == 0) & ((arguments[0] == 0) | (arguments[0] == 1))
-        beyond = plain.less_certain(np.where(is_root, -np.inf, LOG_SMALLEST))
+        # A zero may be an underflow, unless it is one such as sin 0 or log 1. SciPy's functions
+        # give 0 well above the smallest float, so theirs has no bound.
+        roots = (0, 1, 2) if len(arguments) == 1 else (0,)
+        is_root = (plain.value == 0) & np.isin(arguments[-1], roots)
+        bound = np.nan if operation.is_silent else LOG_SMALLEST
+        beyond = plain.less_certain(np.where(is_root, -np.inf, bound))
         beyond = beyond.where(np.isfinite(plain.value), UNDEFINED)
     rounded = plain.less_certain(rounding(plain.log, _FUNCTION_ROUNDINGS))
     return rounded.where(is_normal(plain.value), beyond)
@@ -64,7 +68,7 @@ def _power(base: Wide, exponent: Wide) -> Wide:
     result = size * sign
     # Where the power is a float, that is the more accurate, and exact for small whole numbers.
     plain = Wide.of(np.power(base.value, exponent.value))
-    is_exact = base.is_exact & exponent.is_exact & base.is_whole & plain.is_whole
+    is_exact = base.is_exact & exponent.is_exact & is_whole(base.value) & is_whole(plain.value)
     error = np.where(is_exact, -np.inf, result.error)
     is_plain = base.is_float & exponent.is_float & is_normal(plain.value) & ~np.isnan(result.log)
     result = Wide(plain.value, plain.log, error).where(is_plain, result)

@@ -1,7 +1,7 @@
 """The table of matrix operations, where the scalars are wide numbers and matrices stay floats.
 
-A determinant, a sum and a product may be of any size. A matrix that leaves the range of floating
-point becomes NaN.
+A determinant, a sum and a product may be of any size. An entry that overflows becomes NaN. One that
+underflows becomes a given `floor`, so that a second run with another floor shows if it matters.
 """
 
 import operator
@@ -12,39 +12,28 @@ from typing import Any
 import numpy as np
 
 from ..engine.functions import Floats, Functions
-from .inverses import EPSILON, log_determinant
+from .inverses import log_determinant
 from .matrices import GIVING_MATRICES, GIVING_SCALARS
-from .wide import Wide, rounding
+from .wide import SMALLEST_NORMAL, Wide, rounding
 from .wide_functions import WIDE
 
-# Below this, the terms that underflow in a product of matrices could outweigh its rounding.
-_LEAST_PRODUCT = np.finfo(float).tiny / EPSILON
+
+def _narrowed(arguments: tuple) -> list:
+    return [x.floats() if isinstance(x, Wide) else x for x in arguments]
 
 
-def _on_floats(function: Callable, *arguments: Any) -> Floats:
-    result = function(*(x.floats() if isinstance(x, Wide) else x for x in arguments))
+def _without_overflow(result: Floats) -> Floats:
     return np.where(np.isinf(result), np.nan, result)
 
 
 def _scalar_from_floats(function: Callable, *arguments: Any) -> Wide:
-    return Wide.of(_on_floats(function, *arguments))
-
-
-def _without_underflow(function: Callable, *arguments: Any) -> Floats:
-    """A product, with NaN for one that is too small as a whole although some term is not zero."""
-    operands = [x.floats() if isinstance(x, Wide) else x for x in arguments]
-    terms = [np.isfinite(x.log) if isinstance(x, Wide) else np.asarray(x) != 0 for x in arguments]
-    product, has_terms = _on_floats(function, *operands), function(*terms)
-    is_lost = (np.abs(product) < _LEAST_PRODUCT).all((-2, -1)) & has_terms.any((-2, -1))
-    # Terms of an ordinary size may cancel to 0.
-    sizes = function(*map(np.abs, operands))
-    is_lost &= (sizes < _LEAST_PRODUCT).all((-2, -1))
-    return np.where(is_lost[..., None, None], np.nan, product)
+    return Wide.of(_without_overflow(function(*_narrowed(arguments))))
 
 
 def _wide_determinant(matrix: Floats) -> Wide:
-    sign, log, condition = log_determinant(matrix)
-    return Wide.from_log(sign, log, rounding(log, condition + np.abs(log)))
+    sign, log, roundings = log_determinant(matrix)
+    found = Wide.from_log(sign, log, rounding(log, roundings + np.abs(log)))
+    return Wide.of(np.rint(found.value)).where(roundings == 0, found)
 
 
 def _along_index(combine: Callable, neutral: float, terms: Any, index: Wide) -> Wide:
@@ -59,17 +48,29 @@ def _along_index(combine: Callable, neutral: float, terms: Any, index: Wide) -> 
     return total
 
 
-_PRODUCTS = "product", "scaled", "entrywise", "kronecker"
-WIDE_MATRICES = Functions(
-    **vars(WIDE)
-    | {name: partial(_on_floats, f) for name, f in GIVING_MATRICES.items()}
-    | {name: partial(_without_underflow, GIVING_MATRICES[name]) for name in _PRODUCTS}
-    | {name: partial(_scalar_from_floats, f) for name, f in GIVING_SCALARS.items()}
-    | {
-        "determinant": _wide_determinant,
-        "total": lambda terms, index, way: way * _along_index(operator.add, 0.0, terms, index),
-        "multiplied": lambda terms, index, way: WIDE.power(
-            _along_index(operator.mul, 1.0, terms, index), way
-        ),
-    }
-)
+_WIDE_SCALARS = {name: partial(_scalar_from_floats, f) for name, f in GIVING_SCALARS.items()} | {
+    "determinant": _wide_determinant,
+    "total": lambda terms, index, way: way * _along_index(operator.add, 0.0, terms, index),
+    "multiplied": lambda terms, index, way: WIDE.power(
+        _along_index(operator.mul, 1.0, terms, index), way
+    ),
+}
+
+
+class WideMatrices(Functions):
+    """The operations for one run. Afterwards `has_underflowed` tells if the floor was used."""
+
+    def __init__(self, floor: float) -> None:
+        matrices = {name: partial(self._matrix, f) for name, f in GIVING_MATRICES.items()}
+        super().__init__(**vars(WIDE), **_WIDE_SCALARS, **matrices)
+        self._floor, self.has_underflowed = floor, False
+
+    def _matrix(self, function: Callable, *arguments: Any) -> Floats:
+        scalars = (x for x in arguments if isinstance(x, Wide))
+        losses: list = [x for x in scalars if (~x.is_float & (x.log < 0)).any()]
+        with np.errstate(under="call", call=lambda *report: losses.append(report)):
+            result = _without_overflow(function(*_narrowed(arguments)))
+        if not losses:
+            return result
+        self.has_underflowed = True
+        return np.where(np.abs(result) < SMALLEST_NORMAL, self._floor, result)
