@@ -77,7 +77,7 @@ def _items_per_thread() -> None:
         seconds = []
         for least in np.iinfo(int).max, items:  # on one thread, then on two
             with patch.object(threads, "_ITEMS_PER_THREAD", least):
-                work = partial(threads.in_threads, lambda _: block(), range(2 * items))
+                work = partial(threads.in_threads, lambda _: block(), range(2 * items), 2 * items)
                 seconds.append(best_time(work, 20))
         print(f"_ITEMS_PER_THREAD = {items}: two threads gain {seconds[0] / seconds[1]:.2f} times")
 

@@ -28,7 +28,7 @@ The apparent rate adds Lemma 1's change, from the last script, at A = h^2 sigma.
 regime, Q = {"growing": [n, n_1, n_k], "order": 1}, {}
 for name, exponent in ("Q1, actual", actual), ("Q3, plug-in", plug_in):
     mean = expectation(exponent, **regime) + variance(exponent, **regime) / 2
-    Q[name] = sp.expand(mean.subs(sp.Trace(mu.T * mu), sigma) - limit)
+    Q[name] = sp.expand(mean.value.subs(sp.Trace(mu.T * mu), sigma) - limit)
 Q["Q2, apparent"] = Q["Q3, plug-in"] - h**2 * sigma / (2 * n_k) - h**4 * sigma**2 / (4 * n)
 for name, operator in Q.items():
     say(name, sp.collect(operator, h, sp.factor_terms))

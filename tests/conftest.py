@@ -20,8 +20,18 @@ sys.modules["studies"] = module_from_spec(_studies)
 _studies.loader.exec_module(sys.modules["studies"])
 
 
+def pytest_addoption(parser):
+    parser.addoption("--first-cases", action="store_true", help="run one case of each test")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--first-cases"):
+        first = {}
+        for item in items:
+            if not item.get_closest_marker("slow"):
+                first.setdefault(item.function, item)
+        items[:] = first.values()
     cases = Counter()
     for item in items:
         if every := item.get_closest_marker("every"):

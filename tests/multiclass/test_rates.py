@@ -86,7 +86,7 @@ def test_plugin_rate_against_its_exact_integral():
     design, scaled = {"d2": two_classes(3), "n_variables": 4, "priors": [0.3, 0.7]}, []
     for t in 1, 2:
         sizes = [300 * t, 700 * t]
-        rates = multiclass.rates(**design, sizes=sizes)
+        rates = multiclass.rates(**design, sizes=sizes, order=1)
         derived = np.array([rates.plugin_mean[0], rates.plugin_var[0]])
         exact = exact_plugin_moments(3, sizes, 4, np.log(0.7 / 0.3))
         scaled.append((exact - derived) / (derived - [rates.bayes[0], 0]))
@@ -114,7 +114,7 @@ def test_mclachlans_difference():
 
 @pytest.mark.parametrize("k", [5, 8])
 def test_bayes_rate_of_a_simplex_against_its_integral(k):
-    rates = multiclass.rates(d2=8 * (1 - np.eye(k)), sizes=[100] * k, n_variables=7)
+    rates = multiclass.rates(d2=8 * (1 - np.eye(k)), sizes=[100] * k, n_variables=7, order=1)
     exact = mpmath.quad(lambda x: mpmath.npdf(x) * mpmath.ncdf(x + 2) ** (k - 1), [-9, 0, 9])
     assert_allclose(rates.bayes, float(exact), rtol=0, atol=1e-8)
     assert_allclose(rates.actual_mean, rates.actual_mean[0], rtol=0, atol=1e-8)

@@ -111,7 +111,7 @@ def test_a_missing_entry_gives_nan_for_its_design_alone(name, masked):
 def test_narrow_integers_do_not_overflow():
     design = DESIGN | {"d2": 10 * D2, "sizes": [100, 120, 110]}
     narrow, wide = ({k: np.array(x, dtype) for k, x in design.items()} for dtype in ("i1", "f8"))
-    assert_array_equal(multiclass.rates(**narrow), multiclass.rates(**wide))
+    assert_array_equal(multiclass.rates(**narrow, order=1), multiclass.rates(**wide, order=1))
 
 
 def test_inputs_are_neither_changed_nor_returned():

@@ -53,7 +53,7 @@ def agree(formulas, q=20):
             number = number.doit()
             entries = number.atoms(sp.Indexed)
             number = number.xreplace({x: sp.Float(padded[x.base.name][x.indices]) for x in entries})
-        number = sp.N(number.doit().as_explicit() if number.is_Matrix else number)
+        number = sp.N(number.doit().as_explicit() if number.is_Matrix else number.doit())
         for value in other, np.array(number, float):
             np.testing.assert_allclose(compiled[name], value, rtol=1e-9, atol=1e-13, err_msg=name)
 

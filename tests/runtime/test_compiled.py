@@ -288,17 +288,17 @@ def test_workers_keep_the_order_and_the_callers_errstate():
         return item, np.geterr()["over"]
 
     with np.errstate(over="raise"):
-        assert in_threads(task, range(40)) == [(item, "raise") for item in range(40)]
+        assert in_threads(task, range(40), 40) == [(item, "raise") for item in range(40)]
 
 
 def test_a_workers_error_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        in_threads(lambda item: 1 / (item - 30), range(40))
+        in_threads(lambda item: 1 / (item - 30), range(40), 40)
 
 
 def test_the_work_is_done_if_no_thread_will_start(monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=RuntimeError))
-    assert in_threads(abs, range(40)) == list(range(40))
+    assert in_threads(abs, range(40), 40) == list(range(40))
 
 
 @pytest.mark.parametrize(("text", "limit"), [("1", 1), ("7", 7), ("0", 1), ("", 5), ("many", 5)])

@@ -196,7 +196,8 @@ def test_memory_does_not_grow_past_the_series():
         tracemalloc.stop()
         return found - 16 * size
 
-    assert peak(70_000) < 1.2 * peak(35_000)
+    peak(32_000)  # whatever is set up once
+    assert peak(64_000) < 1.2 * peak(32_000)
 
 
 @pytest.mark.parametrize(

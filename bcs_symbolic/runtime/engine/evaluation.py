@@ -176,7 +176,8 @@ class _Batch:
             if loops := plan.compiled(tuple([x.shape for x in self.arrays]), self.size):
                 # The loops check as they go, so only a block with a NaN needs a closer look.
                 attempt = partial(self._by_loops, loops)
-                unfinished = iter(in_threads(attempt, [*tiled(self.shape, _BLOCK)]))
+                count = math.ceil(self.size / _BLOCK)
+                unfinished = iter(in_threads(attempt, tiled(self.shape, _BLOCK), count))
                 plan = None
         elif formula:
             self._store(next(tiled(self.shape, _BLOCK)), found, False)

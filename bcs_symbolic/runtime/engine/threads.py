@@ -6,8 +6,7 @@ has ended.
 
 import os
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -26,23 +25,24 @@ def thread_limit() -> int:
     return os.cpu_count() or 1
 
 
-def in_threads(task: Callable, items: Sequence) -> list:
-    """`task` of each item, under the caller's `np.errstate`.
+def in_threads(task: Callable, items: Iterable, count: int) -> list:
+    """`task` of each of about `count` items, under the caller's `np.errstate`.
 
     The first item runs alone, so that it can set up what the others share.
     """
-    first, most = task(items[0]), len(items) // _ITEMS_PER_THREAD
+    waiting = iter(items)
+    first, most = task(next(waiting)), count // _ITEMS_PER_THREAD
     if most < 2:
-        return [first, *map(task, items[1:])]
-    return [first, *_SharedWork(task, items[1:]).run(min(most, thread_limit()))]
+        return [first, *map(task, waiting)]
+    return [first, *_SharedWork(task, waiting).run(min(most, thread_limit()))]
 
 
 class _SharedWork:
     """Each thread takes the next item, until none is left or a task has raised."""
 
-    def __init__(self, task: Callable, items: Sequence) -> None:
-        self._task, self._waiting = task, deque(enumerate(items))
-        self._results: list[Any] = [None] * len(items)
+    def __init__(self, task: Callable, items: Iterator) -> None:
+        self._task, self._waiting, self._taking = task, enumerate(items), threading.Lock()
+        self._results: list[Any] = []
         self._errors: list[BaseException] = []
 
     def run(self, threads: int) -> list:
@@ -69,7 +69,8 @@ class _SharedWork:
             self._errors.append(error)
 
     def _next_job(self) -> tuple[int, Any] | None:
-        try:
-            return self._waiting.popleft()
-        except IndexError:
-            return None
+        with self._taking:
+            job = next(self._waiting, None)
+            if job:
+                self._results.append(None)
+        return job
