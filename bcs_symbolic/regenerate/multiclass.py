@@ -260,9 +260,10 @@ def _public() -> str:
     imports = [
         "from typing import Any, NamedTuple",
         "from numpy.typing import ArrayLike",
-        "from . import _multiclass as formulas\nfrom ._runtime.error_rates import many_classes\n"
+        "from . import _multiclass as formulas\n"
         "from ._runtime.engine.evaluation import Progress, Result\n"
         "from ._runtime.engine.functions import Floats\n"
+        "from ._runtime.error_rates import many_classes\n"
         "from ._two_level import ERROR",
     ]
     return module(SOURCE, doc, imports, items)

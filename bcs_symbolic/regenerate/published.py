@@ -127,8 +127,8 @@ def outputs() -> dict[str, str]:
     ValueError."""
     imports = [
         "from numpy.typing import ArrayLike",
-        "from ._runtime.error_rates import two_class\n"
         "from ._runtime.engine.evaluation import Result\n"
-        "from ._runtime.engine.functions import Functions, Real",
+        "from ._runtime.engine.functions import Functions, Real\n"
+        "from ._runtime.error_rates import two_class",
     ]
     return {"bcs_evaluators/published.py": module("bcs_symbolic.papers", doc, imports, items)}

@@ -92,8 +92,8 @@ def _module(doc: str, imports: str, items: list) -> str:
         imports + "from typing import NamedTuple",
         "from numpy.typing import ArrayLike",
         "from . import _two_level as formulas\n"
-        "from ._runtime.error_rates import two_class, two_class_error\n"
-        "from ._runtime.engine.evaluation import Progress, Result",
+        "from ._runtime.engine.evaluation import Progress, Result\n"
+        "from ._runtime.error_rates import two_class, two_class_error",
     ]
     return module(SOURCE, doc + _BROADCASTING, groups, items)
 
