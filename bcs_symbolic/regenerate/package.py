@@ -23,8 +23,8 @@ def outputs() -> dict[str, str]:
     doc = "Error rates of linear discriminant analysis. Needs only NumPy and SciPy."
     imports = [
         "from importlib import import_module\nfrom typing import TYPE_CHECKING, Any",
-        "from ._runtime.engine.arguments import ExpansionWarning\n"
-        "from ._runtime.designs import MAX_CLASSES",
+        "from ._runtime.designs import MAX_CLASSES\n"
+        "from ._runtime.engine.arguments import ExpansionWarning",
         f"if TYPE_CHECKING:\n    from . import {', '.join(_MODULES)}",
         f"__all__ = {json.dumps(['MAX_CLASSES', 'ExpansionWarning', *_MODULES])}\n"
         f'__version__ = "{__version__}"',
