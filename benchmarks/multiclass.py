@@ -74,11 +74,12 @@ def run() -> Iterator[Row]:
         ours = best_time(partial(multiclass.normal_cdf, **_points(k, m, count)))
         task = f"`normal_cdf`, {k - 1} dimensions{', singular' * (m < k - 1)}"
         yield Row(f"{task}, {_counted(count, 'point')}", ours, _scaled(k, m, count))
-    for k, count in (3, 1), (4, 10_000):
+    for k, count, order in (3, 1, None), (3, 1, 1), (4, 10_000, 1):
         d2, design = _design(k, count)
-        ours = best_time(partial(multiclass.rates, d2=d2, **design))
-        yield Row(f"`rates`, k = {k}, {_counted(count, 'design')}", ours, _scaled(k, 8, k * count))
-    for k, count in (3, 1), (5, 1000):
+        ours = best_time(partial(multiclass.rates, d2=d2, **design, order=order))
+        task = f"`rates{'(order=1)' if order else ''}`, k = {k}, {_counted(count, 'design')}"
+        yield Row(task, ours, _scaled(k, 8, k * count))
+    for k, count in (3, 1), (5, 20):
         d2, design = _design(k, count)
         ours = best_time(partial(multiclass.epmc, d2_mean=d2, n_sites=10, **design))
         first = design | {"sizes": design["sizes"][0], "mean_signal": _means(k, 8, 1)[0]}

@@ -125,9 +125,9 @@ def _public() -> str:
             """Means and variances of the correct-classification rates of ordinary LDA, to O(1/N).
 
             The number of variables is held fixed, and the remainders are O(N^-2). The means may be
-            collinear. Without `order`, a design whose means could be off by more than 0.02 gives
-            NaN in every field but `bayes`, and a variance that could be off by more than 25% is NaN
-            by itself. One warning names the first cause.""",
+            collinear. Without `order`, each design's remainder is measured on fixed training sets,
+            which takes milliseconds, and the means are within 0.01. A variance that could be off by
+            more than 25% is NaN, with a warning.""",
             [*DESIGN, ORDER],
             "many_classes.rates",
             ["Rates", "formulas.first_order"],
@@ -143,11 +143,11 @@ def _public() -> str:
             "corrections",
             """The first-order biases of each class's apparent and plug-in rates, each (..., k).
 
-            Without `order` they are within 0.02 of the true biases, or NaN where the means of
-            `rates` are.""",
+            Without `order` they are measured as in `rates`, and are within 0.01 of the true
+            biases.""",
             [*DESIGN, ORDER],
             "many_classes.corrections",
-            ["Corrections", "formulas.biases"],
+            ["Corrections", "formulas.biases", "formulas.first_order"],
             "Corrections",
             gives="The two biases, each (..., k).",
             example=_example(
@@ -157,7 +157,10 @@ def _public() -> str:
         ),
         Function(
             "two_class_corrections",
-            "`corrections` for one of two classes, in closed form. All arguments broadcast.",
+            """`corrections` for one of two classes, in closed form. All arguments broadcast.
+
+            Nothing is measured. Without `order`, a bias that could be off by more than 0.02 is NaN,
+            with a warning.""",
             [*TWO_CLASSES, ORDER],
             "many_classes.two_class_corrections",
             ["Corrections", "formulas.two_class_biases"],
@@ -189,10 +192,9 @@ def _public() -> str:
             "epmc",
             """Each class's expected error under the BCS rule, (..., k), with many variables.
 
-            The answer is within `tolerance` on every valid design of up to 50 classes. It comes
-            from a series that lets n_variables grow with the sizes, where that has plainly
-            converged, and elsewhere from sufficient statistics on fixed points. Two classes go as
-            in `two_level.epmc`.""",
+            The answer is within `tolerance` on every valid design of up to 50 classes. It is a
+            series that lets n_variables grow with the sizes, plus its remainder as measured on
+            fixed training sets. Two classes go as in `two_level.epmc`.""",
             [
                 N_VARIABLES,
                 replace(N_SITES, default="1"),

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from bcs_evaluators import ExpansionWarning, multiclass, two_level
 from bcs_evaluators._runtime.designs import Block, BlockDesign
-from bcs_evaluators._runtime.error_rates import remainders, sampler
+from bcs_evaluators._runtime.error_rates import measuring, remainders
 from bcs_symbolic.simulate import actual_errors, class_errors, estimator_study
 from bcs_symbolic.simulate.validation import class_search
 from bcs_symbolic.simulate.validation.class_designs import Population
@@ -33,6 +33,8 @@ SIMPLEX = with_centre(5, 0.65, [53] * 5 + [65], 0.1634)
 KINK = Population([[0], [4], [8]], [100] * 3, softmax([0, -8, 0]))
 CLOSE_PAIR = Population([[0], [0.457], [6]], [17, 56, 85], [0.35, 0.325, 0.325])
 FEW_SUBJECTS = Population([[0, 0], [1, 0], [0, 1]], [1, 2, 2])
+NEAR_TWINS = Population([[0], [3], [0.3]], [110, 100, 800], [0.31, 0.2, 0.49])
+SMALL_CLASS = Population([[0, 0], [0.5099, 0], [-0.049, 0.4874]], [14, 100, 260])
 HARD = [TETRAHEDRON, SIMPLEX, KINK, CLOSE_PAIR, FEW_SUBJECTS]
 
 
@@ -43,6 +45,35 @@ def test_errors_that_the_series_misses_match_raw_data(population):
     allowed = 0.005 + 3 * simulated.standard_error
     assert (abs(default - simulated.mean) < allowed).all()
     assert not (abs(raw - simulated.mean) < allowed).all()
+
+
+def test_two_classes_that_nearly_coincide():
+    simulated = estimator_study(**NEAR_TWINS.for_study(), runs=20_000).rows["actual"].value
+    default, raw = (multiclass.epmc(**NEAR_TWINS.for_epmc(), order=x) for x in (None, 1))
+    assert abs(default - simulated.mean)[0] < 4 * simulated.standard_error[0]
+    assert abs(raw - simulated.mean)[0] > 4 * simulated.standard_error[0]
+
+
+@pytest.mark.parametrize(
+    "population",
+    [SMALL_CLASS, *HARD, two_classes(0.01, 5, 20), two_classes(1, 6, 4), two_classes(4, 1, 2)],
+)
+def test_means_and_corrections_match_raw_data(population):
+    study = estimator_study(**population.for_study(), runs=6000)
+    rates = multiclass.rates(**population.for_rates())
+    for name in "actual_mean", "apparent_mean", "plugin_mean":
+        simulated = getattr(study, name)
+        miss = abs(getattr(rates, name) - simulated.mean)
+        assert (miss < 0.005 + 3 * simulated.standard_error).all(), name
+    biases = np.array(rates[2:4]) - rates.actual_mean
+    assert_allclose(multiclass.corrections(**population.for_rates()), biases, atol=1e-15)
+
+
+def test_a_good_series_keeps_its_digits():
+    design = Population([[0, 0], [2, 0], [0, 2]], [500] * 3)
+    assert_array_equal(*(multiclass.epmc(**design.for_epmc(), order=x) for x in (None, 1)))
+    rates = (multiclass.rates(**design.for_rates(), order=x) for x in (None, 1))
+    assert_allclose(*rates, atol=1e-15)
 
 
 def test_a_tighter_tolerance_is_met():
@@ -108,28 +139,21 @@ def test_the_samplers_memory_does_not_grow_with_its_runs():
     assert peak(0.002) < 1.2 * peak(0.008)
 
 
-def test_a_mean_or_a_correction_that_could_be_wrong_is_nan():
+def test_a_closed_form_that_could_be_wrong_is_nan():
+    weak = {"d2": 0.01, "n_variables": 5, "n1": 20, "n2": 20}
     with pytest.warns(ExpansionWarning, match="more than 0.02"):
-        assert np.isnan(multiclass.rates(**SIMPLEX.for_rates())[1:]).all()
-    weak = two_classes(0.01, 5, 20).for_rates()
-    closed = {"d2": 0.01, "n_variables": 5, "n1": 20, "n2": 20}
-    for function, design in (
-        (multiclass.corrections, weak),
-        (multiclass.two_class_corrections, closed),
-    ):
-        with pytest.warns(ExpansionWarning, match="more than 0.02"):
-            assert np.isnan(function(**design)).all()
-        assert_allclose(function(**design, order=1).apparent, 0.80, atol=0.01)
+        assert np.isnan(multiclass.two_class_corrections(**weak)).all()
+    assert_allclose(multiclass.two_class_corrections(**weak, order=1).apparent, 0.80, atol=0.01)
 
 
-def test_both_forms_of_the_corrections_refuse_the_same_designs():
-    d2 = np.geomspace(0.01, 100, 200)
-    closed = multiclass.two_class_corrections(d2=d2, n_variables=5, n1=12, n2=30, prior1=0.3)
+def test_the_closed_forms_agree_with_the_measured_corrections():
+    d2 = np.geomspace(0.01, 100, 30)
+    closed = np.array(multiclass.two_class_corrections(d2=d2, n_variables=5, n1=12, n2=30))
     general = multiclass.corrections(
-        d2=d2[:, None, None] * (1 - np.eye(2)), sizes=[12, 30], n_variables=5, priors=[0.3, 0.7]
+        d2=d2[:, None, None] * (1 - np.eye(2)), sizes=[12, 30], n_variables=5
     )
     assert 0.2 < np.isnan(closed).mean() < 0.8
-    assert_allclose(closed, np.array(general)[..., 0], atol=1e-12)
+    assert np.nanmax(abs(closed - np.array(general)[..., 0])) < 0.02
 
 
 @pytest.mark.parametrize(
@@ -146,25 +170,25 @@ def test_a_variance_is_nan_by_itself(population):
 
 
 @pytest.mark.parametrize(
-    ("name", "zeroed", "promise", "population"),
+    ("zeroed", "design"),
     [
-        ("ERRORS", {"margin": 1e-9}, "epmc", KINK),
-        ("MEANS", {"signal_to_noise": 0}, "means and corrections", two_classes(0.2, 1, 10)),
-        ("MEANS", {"margin": 1e-9}, "means and corrections", SIMPLEX),
-        ("VARIANCES", {"margin": 1e-9}, "variances", two_classes(16, 15, 30)),
+        ({"signal_to_noise": 0}, {"d2": 0.2, "n_variables": 1, "n1": 10, "n2": 10}),
+        ({"margin": 1e-9}, {"d2": 1, "n_variables": 15, "n1": 20, "n2": 20}),
     ],
 )
-def test_each_limit_is_needed(monkeypatch, name, zeroed, promise, population):
-    judge, bound = class_search.PROMISES[promise]
-    assert judge(population, 0).miss <= bound
-    monkeypatch.setattr(remainders, name, getattr(remainders, name)._replace(**zeroed))
-    assert judge(population, 0).miss > bound
+def test_each_limit_of_the_closed_forms_is_needed(monkeypatch, zeroed, design):
+    population = two_classes(design["d2"], design["n_variables"], design["n1"])
+    truth = np.array(multiclass.corrections(**population.for_rates()))[:, 0]
+    assert np.isnan(multiclass.two_class_corrections(**design)).all()
+    monkeypatch.setattr(remainders, "MEANS", remainders.MEANS._replace(**zeroed))
+    assert abs(multiclass.two_class_corrections(**design) - truth).max() > 0.02
 
 
-def test_the_allowance_for_an_enclosed_class_is_needed(monkeypatch):
-    assert class_search.errors(TETRAHEDRON, 0).miss < 0.005
-    monkeypatch.setattr(remainders, "ENCLOSURE", 0)
-    assert class_search.errors(TETRAHEDRON, 0).miss > 0.005
+def test_the_limit_of_the_variances_is_needed(monkeypatch):
+    population = two_classes(16, 15, 30)
+    assert class_search.variances(population, 0).miss <= 0.25
+    monkeypatch.setattr(remainders, "VARIANCES", remainders.VARIANCES._replace(margin=1e-9))
+    assert class_search.variances(population, 0).miss > 0.25
 
 
 @pytest.mark.parametrize(
@@ -176,13 +200,13 @@ def test_each_part_of_the_samplers_bound_is_needed(monkeypatch, name, population
     truth = class_errors(**population.for_class_errors(), runs=600_000, seed=1).mean[:-1]
 
     def covers():
-        errors, bound = sampler.expected_errors(
+        errors, bound = measuring.measured(
             BlockDesign(population.sizes, [1 / 3] * 3, [block]), 0.002
         )
         return abs(errors - truth).max() <= bound
 
     assert covers()
-    monkeypatch.setattr(sampler, name, 0)
+    monkeypatch.setattr(measuring, name, 0)
     assert not covers()
 
 

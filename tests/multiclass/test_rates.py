@@ -23,7 +23,6 @@ def two_classes(d2):
 @pytest.mark.filterwarnings("ignore::bcs_evaluators.ExpansionWarning")
 @pytest.mark.parametrize("order", [1, None])
 def test_reference_values(reference, order):
-    refused = 0
     for row in reference("multiclass_first_order"):
         gram, sizes, priors = (np.array(row[x].split(), float) for x in ("gram", "sizes", "priors"))
         gram = np.pad(gram.reshape(len(sizes) - 1, -1), (0, 1))
@@ -31,12 +30,13 @@ def test_reference_values(reference, order):
         rates = multiclass.rates(
             d2=d2, sizes=sizes, n_variables=int(row["n_variables"]), priors=priors, order=order
         )
-        refused += np.isnan(rates.actual_mean).any()
         for name, values in rates._asdict().items():
-            if order is None and np.isnan(values[-1]):
-                continue
-            assert values[-1] == pytest.approx(float(row[name]), abs=1e-8)
-    assert refused <= 1  # a class of 15, near one with twice its prior
+            if order == 1:
+                assert values[-1] == pytest.approx(float(row[name]), abs=1e-8)
+            elif name.endswith("mean"):  # the remainder is added
+                assert values[-1] == pytest.approx(float(row[name]), abs=0.03)
+            elif not np.isnan(values[-1]):
+                assert values[-1] == pytest.approx(float(row[name]), abs=1e-8)
 
 
 @pytest.mark.parametrize("k", [2, 3, 4, 6])

@@ -79,7 +79,7 @@ def test_awkward_designs_are_answered(population):
     rates = multiclass.rates(**population.for_rates())
     simulated = estimator_study(**population.for_study(), runs=4000)
     for name in MEANS:
-        assert abs(getattr(rates, name) - getattr(simulated, name).mean).max() < 0.02
+        assert abs(getattr(rates, name) - getattr(simulated, name).mean).max() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -93,14 +93,17 @@ def test_awkward_designs_are_answered(population):
     ],
     ids=["close", "close pair", "many variables", "kink", "heavy tail"],
 )
-def test_failing_designs_are_refused(population):
-    with pytest.warns(ExpansionWarning, match="0.02.*expected_error.*order=1") as caught:
+def test_where_the_series_fails_only_the_variances_are_refused(population):
+    with pytest.warns(ExpansionWarning, match="25%.*order=1") as caught:
         rates = multiclass.rates(**population.for_rates())
     assert [warning.filename for warning in caught] == [__file__]
-    assert np.isnan(rates[1:]).all() and np.isfinite(rates.bayes).all()
+    assert np.isnan(rates[4:]).all()
     raw = multiclass.rates(**population.for_rates(), order=1)
-    simulated = estimator_study(**population.for_study(), runs=4000)
-    assert max(abs(getattr(raw, x) - getattr(simulated, x).mean).max() for x in MEANS) > 0.02
+    study = estimator_study(**population.for_study(), runs=4000)
+    simulated = [getattr(study, name) for name in MEANS]
+    truth, noise = np.array([(x.mean, x.standard_error) for x in simulated]).swapaxes(0, 1)
+    assert (abs(rates[1:4] - truth) < 0.005 + 3 * noise).all()
+    assert abs(raw[1:4] - truth).max() > 0.02
 
 
 def test_coincident_means_give_one_warning_for_the_batch():
@@ -108,7 +111,8 @@ def test_coincident_means_give_one_warning_for_the_batch():
     with pytest.warns(ExpansionWarning, match=r"2 of 3 .* \[1\]: two class means coincide") as seen:
         rates = np.array(multiclass.rates(d2=d2, sizes=[50] * 3, n_variables=2))
     assert len(seen) == 1
-    assert np.isfinite(rates[:, 0]).all() and np.isnan(rates[:, 1:]).all()
+    assert np.isfinite(rates[:, 0]).all() and np.isnan(rates[[0, 4, 5, 6], 1:]).all()
+    assert np.isfinite(rates[1:4]).all()
 
 
 @pytest.mark.parametrize("d2", [1e-300, 1e-20, 1e3, 1e20, 1e300])
@@ -120,13 +124,12 @@ def test_any_distance_gives_the_limit_or_a_warning(d2):
 
 
 @pytest.mark.filterwarnings("ignore::bcs_evaluators.ExpansionWarning")
-@pytest.mark.parametrize(("draw", "share"), [(ordinary_population, 0.9), (extreme_population, 0.1)])
-def test_answers_are_frequent_and_in_range(draw, share):
+@pytest.mark.parametrize("draw", [ordinary_population, extreme_population])
+def test_every_design_has_its_means(draw):
     rng = np.random.default_rng(0)
-    results = [np.array(multiclass.rates(**draw(rng).for_rates())[:4]) for _ in range(100)]
-    answered = [rates for rates in results if not np.isnan(rates).any()]
-    assert len(answered) >= share * len(results)
-    assert all(((rates >= 0) & (rates <= 1)).all() for rates in answered)
+    for _ in range(15):
+        rates = np.array(multiclass.rates(**draw(rng).for_rates())[:4])
+        assert ((rates >= 0) & (rates <= 1)).all()
 
 
 @pytest.mark.slow

@@ -75,7 +75,7 @@ def test_each_rule_agrees_with_raw_data(rule, sizes):
         (two(10, 8, (20, 20), 2, 2), "series"),
         (two(20, 2000, (60, 50), 8, 300), "series"),
         (equidistant(3, 5, 1, 40), "series"),
-        (equidistant(5, 10, 3, 50), "series"),
+        (equidistant(5, 10, 3, 50), "simulate"),
         (two(10, 4, (6, 6), 2, 1), "integral"),
         (two(1, 1, (1, 2), 1), "integral"),
         (two(2, 1, (30, 10), 0), "integral"),

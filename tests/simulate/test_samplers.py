@@ -6,7 +6,8 @@ from scipy.linalg import helmert
 
 from bcs_evaluators import multiclass
 from bcs_symbolic.runtime.designs import Block, BlockDesign
-from bcs_symbolic.runtime.error_rates.sampler import Sampler, expected_errors
+from bcs_symbolic.runtime.error_rates.measuring import measured
+from bcs_symbolic.runtime.error_rates.sampler import Sampler
 from bcs_symbolic.runtime.noise import GROUP
 from bcs_symbolic.simulate import class_errors, exact_error, raw_error, raw_moments, trained_rules
 from bcs_symbolic.simulate.runner import Runner
@@ -240,5 +241,5 @@ def test_any_blocks_agree_with_their_own_raw_data():
         gaps = (means + rng.normal(size=(runs, 3, r, m)))[:, :, None] - centres[:, None]
         scores = scores - (gaps @ precision[:, None, None] * gaps).sum(axis=(3, 4))
     wrong = scores.argmax(axis=2) != range(3)
-    errors, bound = expected_errors(BlockDesign(sizes, [1 / 3] * 3, blocks), 0.002)
+    (errors,), bound = measured(BlockDesign(sizes, [1 / 3] * 3, blocks), 0.002)
     assert (abs(errors - wrong.mean(axis=0)) < bound + 3 * stats.sem(wrong)).all()

@@ -232,3 +232,18 @@ def test_each_limit_is_needed(monkeypatch, name, zeroed, design):
     assert abs(two_level.epmc(**named(*design)) - truth) < 1.8e-4
     monkeypatch.setattr(transforms if name == "SKEWNESS" else two_class_error, name, zeroed)
     assert abs(two_level.epmc(**named(*design)) - truth) > 2.1e-4
+
+
+@pytest.mark.parametrize(
+    ("n_variables", "n1", "n2", "d2_mean", "d2_contrast", "prior1"),
+    [
+        (1, 1, 2, 36.65653778316664, 56.766210680204374, 0.4314492160751365),
+        (2, 1, 3, 304.4935, 54.7974, 0.3087),
+        (6, 8, 1, 36.1953, 59.0484, 0.323),
+        (2, 3, 2, 34.3688, 105.6607, 0.1296),
+    ],
+)
+def test_long_tails_leave_a_margin(n_variables, n1, n2, d2_mean, d2_contrast, prior1):
+    design = {"n_variables": n_variables, "n_sites": 2, "n1": n1, "n2": n2, "prior1": prior1}
+    design |= {"d2_mean": d2_mean, "d2_contrast": d2_contrast}
+    assert abs(two_level.epmc(**design) - two_level.epmc(**design, tolerance=1e-7)) < 5e-5

@@ -115,5 +115,5 @@ def test_working_memory_does_not_grow():
         tracemalloc.stop()
         return peak - 8 * size
 
-    extra(200_000)  # whatever is set up once
+    extra(2_000_000)  # whatever is set up once
     assert extra(2_000_000) < 1.2 * extra(200_000)

@@ -21,10 +21,8 @@ class Limits(NamedTuple):
 TWO_CLASSES = Limits(spare_df=1.8, signal_to_noise=4.7, margin=4.0)
 # A k-class remainder allows for few degrees of freedom itself, and most allow for a weak signal. It
 # ignores cancellation and constant factors, so it overstates, and its margin is below 1.
-ERRORS = Limits(spare_df=0, signal_to_noise=0, margin=0.06)
 MEANS = Limits(spare_df=0, signal_to_noise=1.75, margin=0.18)
 VARIANCES = Limits(spare_df=0, signal_to_noise=0, margin=0.85)
-ENCLOSURE = 4.0  # a safety factor for a class that is surrounded by the others
 TERM_RATIO = 0.1  # the term of order 3 can vanish by accident, so it counts as this much of order 2
 SKEWNESS = 12.0  # of the columns' interaction; a standard error from N points may be short by 12/√N
 

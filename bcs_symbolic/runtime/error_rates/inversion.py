@@ -41,6 +41,7 @@ _LEAST_POINTS_TO_REFUSE = 2**10  # fewer cannot tell how many a tolerance would 
 _NODES_AT_ONCE = 2**16  # few enough to stay in the cache
 _STEEPEST_LEAN = np.pi / 8  # the middle of the sector in which a normal transform dies out
 _LENGTHENING = 1.2  # the factor by which a path grows
+_LOW_MARGIN = 3  # in log |h|; with less, the first grid is often refused and another is needed
 _PROBES = _LENGTHENING ** np.arange(26)  # the places at which a hyperbola may end
 # Frequencies, in radians a node. The first sums the integrand, and the second gives the gap from
 # the rule on every other node. That gap can vanish by accident, so a nearby frequency is tried too.
@@ -221,7 +222,8 @@ def _integral(ray: Ray, log_odds: float, parts: list[Transform]) -> _Integral:
     total = before[-1]
     aliasing = ray.aliasing(fft(total[1:] - total[:-1], len(total)))
     # What a convolution moves off one end of the grid returns at the other, and shifts all of it.
-    ends = abs(1 - total[round(1 / ray.step)]) * ray.step * len(total) / 16 + abs(total[-1])
+    shift = abs(1 - total[round(1 / ray.step)])
+    ends = shift * ray.step * len(total) / math.pi + abs(total[-1])
     chance = 0.5 - (ray.lean + ray.step * total.imag.sum()) / math.pi
     return _Integral(chance, errors, ends + max(aliasing, *(x.aliasing for x in parts)))
 
@@ -250,7 +252,7 @@ def _ray(
     lean = float(_lean(log_odds, (gain * mean).sum(), against))
     scale = abs(log_odds) + (gain * (abs(mean) + sd * np.sqrt(gain))).sum()
     # The transform leaves 1 as h does, or as its root if a block has no spare degree of freedom.
-    low = -math.log(scale) - (grid_digits + 1.5) * (2 if (df == m).any() else 1)
+    low = -math.log(scale) - (grid_digits + _LOW_MARGIN) * (2 if (df == m).any() else 1)
     # Where a block's columns are averaged one by one, the last to die out has no signal.
     slowest = Law(np.where(m > 1, m, columns), np.where(np.minimum(m, columns) == 1, d2, 0), *sizes)
     high = (_last_probes(score, slowest, lean, grid_digits) - np.log(gain)).max() + 2  # a margin

@@ -14,16 +14,16 @@ from ..engine.functions import ARRAYS, Floats, Functions, Real
 from ..normal.derivatives import cdf_derivatives
 from . import remainders, two_class, two_class_error
 from .class_designs import View, classes, indices_first, indices_last, view_of
-from .sampler import errors_from_distances
+from .figures import ACTUAL_ERRORS, ERRORS_AND_BIASES, with_biases
+from .measuring import with_remainder
 from .scores import Score
 
-TOLERANCE = 0.005
+TOLERANCE, MEAN_TOLERANCE = 0.005, 0.01  # of `epmc`, and of `rates` and `corrections`
 
 _COINCIDENT = "two class means coincide, so the Bayes rule has no boundary to expand about"
-_MEAN = (
-    "a mean rate could be off by more than 0.02: the samples are too small for these distances "
-    "and variables, or two boundaries nearly coincide. bcs_symbolic.expected_error gives the "
-    "actual error; order=1 gives the raw sum"
+_BIAS = (
+    "a bias could be off by more than 0.02: the samples are too small for this distance and these "
+    "variables. `corrections` measures it; order=1 gives the raw sum"
 )
 _VARIANCE = (
     "a variance could be off by more than 25%, though the means hold. order=1 gives the raw sum"
@@ -71,9 +71,27 @@ def _fixed_dimension(solver: Callable, excuse: Callable, arguments: dict[str, An
 
 
 def _excuse(order: int | None, design: BlockDesign) -> str:
-    if _coincident(design) or order is not None:
-        return _COINCIDENT if _coincident(design) else overflow()
-    return _VARIANCE if remainders.rates_hold(design, view_of(design))[0] else _MEAN
+    if _coincident(design):
+        return _COINCIDENT
+    return _VARIANCE if order is None else overflow()
+
+
+def _raw_rates(first_order: Callable, order: int, design: BlockDesign, view: View) -> Floats:
+    """The fields of `rates` as partial sums."""
+    bayes, *slopes = _bayes_slopes(design, view, 4 if order else 0)
+    terms = [0 * bayes] * 6
+    if order:
+        terms = first_order(ARRAYS, *_constants(design, view), view.sigma, bayes, *slopes)
+    return np.array([bayes, *(bayes + term for term in terms[:3]), *terms[3:]])
+
+
+def _measured_means(series: Floats, design: BlockDesign) -> Floats:
+    """The actual, apparent and plug-in rates, (3, designs, k), from their series."""
+    errors = with_biases(1 - series)
+    for row in range(len(design.pooled_df)):
+        one = take(design, row)
+        errors[:, row] = with_remainder(errors[:, row], one, MEAN_TOLERANCE, ERRORS_AND_BIASES)
+    return (1 - errors[:3]).clip(0, 1)
 
 
 def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -> Any:
@@ -81,32 +99,30 @@ def rates(record: Any, first_order: Callable, *, order: Any, **arguments: Any) -
 
     def solve(design: BlockDesign) -> tuple:
         view = view_of(design)
-        bayes, *slopes = _bayes_slopes(design, view, 0 if order == 0 else 4)
-        terms = [0 * bayes] * 6
-        if order != 0:
-            terms = first_order(ARRAYS, *_constants(design, view), view.sigma, bayes, *slopes)
-        fields = np.array([bayes, *(bayes + term for term in terms[:3]), *terms[3:]])
+        fields = _raw_rates(first_order, 1 if order is None else order, design, view)
         if order is None:
-            means, variances = remainders.rates_hold(design, view, fields)
-            fields[1:4] = np.where(means, fields[1:4].clip(0, 1), np.nan)
-            fields[4:] = np.where(variances, fields[4:], np.nan)
+            means = _measured_means(fields[1:4], design)
+            holds = remainders.variances_hold(design, view, fields, means)
+            fields[1:4], fields[4:] = means, np.where(holds, fields[4:], np.nan)
         return tuple(fields)
 
     return record(*evaluate(*_fixed_dimension(solve, partial(_excuse, order), arguments)))
 
 
-def corrections(record: Any, formula: Callable, *, order: Any, **arguments: Any) -> Any:
+def corrections(
+    record: Any, formula: Callable, first_order: Callable, *, order: Any, **arguments: Any
+) -> Any:
     order = checked_order(order, 1)
 
     def solve(design: BlockDesign) -> tuple:
         view = view_of(design)
-        _, *slopes = _bayes_slopes(design, view, 4)
-        scale = order
         if order is None:
-            scale = np.where(remainders.rates_hold(design, view)[0], 1, np.nan)
-        return tuple(
-            scale * x for x in formula(ARRAYS, *_constants(design, view), view.sigma, *slopes)
-        )
+            series = _raw_rates(first_order, 1, design, view)[1:4]
+            actual, *estimates = _measured_means(series, design)
+            return tuple(estimate - actual for estimate in estimates)
+        _, *slopes = _bayes_slopes(design, view, 4)
+        biases = formula(ARRAYS, *_constants(design, view), view.sigma, *slopes)
+        return tuple(order * bias for bias in biases)
 
     return record(*evaluate(*_fixed_dimension(solve, partial(_excuse, order), arguments)))
 
@@ -127,7 +143,7 @@ def _guarded(formula: Callable, order: int | None) -> tuple[Callable, Callable]:
             scale = xp.where(holds, 1.0, xp.nan)
         return tuple(scale * x for x in formula(xp, m, n1, n2, length, log_odds))
 
-    return guarded, overflow if order is not None else lambda *design: _MEAN
+    return guarded, overflow if order is not None else lambda *design: _BIAS
 
 
 def expansion(record: Any, formula: Callable, **arguments: Any) -> Any:
@@ -188,22 +204,21 @@ def _blocks(design: BlockDesign, view: View) -> list[_BlockTerms]:
     return blocks
 
 
-def _series(
-    limit: Callable, correction: Callable, order: int | None, tolerance: float, design: BlockDesign
-) -> Floats:
-    """A partial sum or, without an order, the whole where it has plainly converged."""
+def _series(limit: Callable, correction: Callable, order: int, design: BlockDesign) -> Floats:
     view, l = view_of(design), len(design.sizes) - 1
     blocks = _blocks(design, view)
-    parts = (limit(ARRAYS, *_eye_and_ones(l), *block[:-1]) for block in blocks)
-    shares = np.array([np.concatenate([limits[None], cov]) for limits, cov in parts])
-    law = shares.sum(axis=0)
-    rate, *slopes = _derivatives(law[0] - view.log_odds, law[1:], 0 if order == 0 else 4)
-    term: Any = sum(correction(ARRAYS, l, *block, *slopes) for block in blocks if slopes)
-    if order is not None:
-        return 1 - rate - term
-    d2 = np.einsum("ii...->i...", sum(block.sigma for block in blocks))
-    holds = remainders.errors_hold(tolerance, design, view, d2, shares)
-    return np.where(holds[:, None], (1 - rate - term).clip(0, 1), np.nan)
+    parts = [limit(ARRAYS, *_eye_and_ones(l), *block[:-1]) for block in blocks]
+    limits, cov = (sum(shares) for shares in zip(*parts, strict=True))
+    rate, *slopes = _derivatives(limits - view.log_odds, cov, 4 if order else 0)
+    return 1 - rate - sum(correction(ARRAYS, l, *block, *slopes) for block in blocks if slopes)
+
+
+def _measured_errors(series: Callable, tolerance: float, design: BlockDesign) -> Floats:
+    shape = len(design.pooled_df), len(design.sizes)
+    errors = series(design) if shape[1] <= MAX_CLASSES else np.full(shape, np.nan)
+    for row, first in enumerate(errors):
+        errors[row] = with_remainder(first[None], take(design, row), tolerance, ACTUAL_ERRORS)[0]
+    return errors.clip(0, 1)
 
 
 def _two_classes(score: Score, tolerance: float, design: BlockDesign) -> Floats:
@@ -238,13 +253,14 @@ def epmc(
     tolerance = checked_tolerance(tolerance, order, TOLERANCE)
     order, most = checked_order(order, 1), MOST_CLASSES if order is None else MAX_CLASSES
     read, inputs, k, at_once = classes("d2_mean", most, **arguments)
-    solvers = [(partial(_series, limit, correction, order, tolerance), at_once)]
-    if order is None and k == 2:
-        solvers = [(partial(_two_classes, score, tolerance), at_once)]
-    elif order is None:
-        sampler = partial(errors_from_distances, tolerance), 1
-        solvers = [*solvers, sampler] if k <= MAX_CLASSES else [sampler]
-    return evaluate(Method(read, solvers=solvers), inputs, progress)
+    series = partial(_series, limit, correction, 1 if order is None else order)
+    if order is not None:
+        solver = series, at_once
+    elif k == 2:
+        solver = partial(_two_classes, score, tolerance), at_once
+    else:
+        solver = partial(_measured_errors, series, tolerance), 1
+    return evaluate(Method(read, solvers=[solver]), inputs, progress)
 
 
 def normal_cdf(limits: Any, cov: Any, order: Any) -> Any:

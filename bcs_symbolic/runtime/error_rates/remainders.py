@@ -1,4 +1,4 @@
-"""Whether the first-order k-class formulas hold, from estimates of what they leave out.
+"""Whether the first-order variances and two-class biases hold, from what they may leave out.
 
 A class has one boundary with each other class, z standard deviations from its mean. Its wobble is
 the variance of z over training sets, and its drift is the mean change in z. The first order is
@@ -11,7 +11,7 @@ import numpy as np
 from ..designs import BlockDesign
 from ..engine.functions import ARRAYS, Floats, Functions, Real
 from .class_designs import View
-from .convergence import ENCLOSURE, ERRORS, MEANS, VARIANCES, converged
+from .convergence import MEANS, VARIANCES, converged
 
 MEAN_TOLERANCE, VARIANCE_TOLERANCE = 0.02, 0.25  # absolute, and relative
 
@@ -24,24 +24,6 @@ def _corners(z: Floats, cov: Floats, wobble: Floats) -> Floats:
     blur, nearer = 2 * abs(1 - abs(correlation)) + joint, np.minimum(z[i] ** 2, z[j] ** 2)
     density = np.exp(-nearer / (2 + 2 * joint) - gap * gap / (2 * blur))
     return (density * (correlation * joint) ** 2 / (blur * np.sqrt(blur))).sum(axis=0)
-
-
-def errors_hold(
-    tolerance: float, design: BlockDesign, view: View, d2: Floats, shares: Floats
-) -> Real:
-    """`shares` has each block's part of the scores' limits, and then of their covariance."""
-    limits, cov = shares.sum(axis=0)[0] - view.log_odds, shares.sum(axis=0)[1:]
-    variance, first = np.einsum("ii...->i...", cov), np.einsum("ii...->i...", shares[0, 1:])
-    m, contrasts, _ = design.blocks[1]
-    spare, noise = (design.pooled_df - m)[:, None], view.size_reciprocal + 1 / view.own_size
-    z, clarity = limits / np.sqrt(variance), d2 / noise + 2 * (m * (1 + contrasts))[:, None]
-    # The first block's scale moves a boundary as far as the priors and contrasts have displaced it.
-    leverage = np.maximum((shares[0, 0] - limits * first / variance) ** 2, view.log_odds**2)
-    wobble = noise / 2 + 2 * leverage / variance / spare + (1 + z * z) * (1 / clarity + 2 / spare)
-    density = np.exp(-z * z / (2 + 2 * wobble))
-    remainder = (density * wobble * wobble).sum(axis=0) + _corners(z, cov, wobble)
-    remainder += (ENCLOSURE * (density / clarity).sum(axis=0)) ** 2
-    return converged(ERRORS, tolerance, spare, clarity.min(axis=0), remainder).all(axis=1)
 
 
 def _boundary(
@@ -67,8 +49,8 @@ def two_means_hold(xp: Functions, m: Real, n1: Real, n2: Real, d2: Real, log_odd
     return converged(MEANS, MEAN_TOLERANCE, n - m, d2 / noise + 2 * m, remainder)
 
 
-def rates_hold(design: BlockDesign, view: View, rates: Floats | None = None) -> tuple[Real, Real]:
-    """For all the means of a design and, given the raw fields of `rates`, for each variance."""
+def variances_hold(design: BlockDesign, view: View, rates: Floats, measured: Floats) -> Real:
+    """For each variance, given the raw fields of `rates` and the three measured means."""
     m, n = design.blocks[0].n_variables[:, None], design.pooled_df[:, None]
     d2, noise = np.einsum("ii...->i...", view.sigma), view.size_reciprocal + 1 / view.own_size
     parts = _boundary(ARRAYS, m, n, 1 / view.own_size, view.size_reciprocal, d2, view.log_odds)
@@ -77,9 +59,8 @@ def rates_hold(design: BlockDesign, view: View, rates: Floats | None = None) -> 
     corners = _corners(z, view.sigma, wobble + 1 - d2 / (d2 + (m - 1) * noise))
     clear = n - m, (d2 / noise + 2 * m).min(axis=0)
     means = converged(MEANS, MEAN_TOLERANCE, *clear, _side(*parts).sum(axis=0) + corners)
+    means &= (abs(rates[1:4] - measured) <= MEAN_TOLERANCE).all(axis=0)
     means = means.all(axis=1, keepdims=True)
-    if rates is None:
-        return means, False
     # A boundary's share of a variance is its wobble times its squared density. The priors' part of
     # z goes as 1 / length, whose variance exceeds its first order by 8 noise / d2.
     priors = 8 * noise / d2 * abs(view.log_odds) / (d2 / 2)
@@ -95,4 +76,4 @@ def rates_hold(design: BlockDesign, view: View, rates: Floats | None = None) -> 
     # The apparent rate's binomial part is taken at the Bayes rate, which is known to 1e-8.
     moved = abs(rates[2] * (1 - rates[2]) - rates[0] * (1 - rates[0])) + 1e-8
     left[1] += 2 * (moved + rates[5]) / view.own_size
-    return means, means & converged(VARIANCES, VARIANCE_TOLERANCE, *clear, left / rates[4:])
+    return means & converged(VARIANCES, VARIANCE_TOLERANCE, *clear, left / rates[4:])

@@ -5,25 +5,18 @@ estimates E and its estimated precision X: T'XE, E'XE and E'XXE. They are drawn 
 coordinates as they span, for combinations of the classes whose estimates have unit noise.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..designs import BlockDesign, compound_symmetric
-from ..engine.arguments import unmet
-from ..engine.broadcasting import take
+from ..designs import BlockDesign
 from ..engine.functions import Floats, Real
-from ..noise import CHUNK_FLOATS, GROUP, LEAST_GROUPS, LatticeNoise, Noise
-from ..normal.orthant import cholesky, counted_errors, rule_errors, three_class_errors
+from ..noise import LatticeNoise, Noise
+from ..normal.orthant import cholesky, rule_errors, three_class_errors
 from ..wishart import upper_bartlett
-from .convergence import MOST_GROWTH, RARE_RUNS, STANDARD_ERRORS
 from .eigenbasis import Eigenbasis, for_every_run
 
 _BINS_AT_ONCE = 32  # to bound memory
-_APART = 1e10  # a squared distance, for each value of a subject
-_MOST_RUNS = 2**28  # enough for a tolerance of 0.0002 on any design
-_MOST_INTEGRATED = 6  # classes; with more, counting misclassified subjects is quicker
 _RANK_TOLERANCE = 1e-12  # a singular value this far below the largest is rounding error
 
 
@@ -141,6 +134,14 @@ class _Prepared(NamedTuple):
     signal: Floats  # (variables, columns, combinations, populations)
 
 
+class Rules(NamedTuple):
+    """Trained rules, with the runs on the last axis."""
+
+    means: Floats  # of a new subject's scores, (true class, score, runs)
+    covariance: Floats  # of the same, (k, k, runs)
+    gram: Floats  # E'XE, (k - 1, k - 1, runs)
+
+
 class Sampler:
     """Trained rules for one valid design, whose signals are (classes, columns, variables).
 
@@ -154,7 +155,7 @@ class Sampler:
         self, design: BlockDesign, accuracy: float, averaged: bool, pooled_df: float = 0
     ) -> None:
         sizes, self.priors = np.array(design.sizes, float), np.array(design.priors, float)
-        k, total = len(sizes), sizes.sum()
+        self.sizes, k, total = sizes, len(sizes), sizes.sum()
         contrasts = np.linalg.svd(np.sqrt(sizes)[None]).Vh[1:]
         self.to_classes, self.total, self.averaged = contrasts / np.sqrt(sizes), total, averaged
         self.blocks: list[_Prepared] = []
@@ -177,6 +178,10 @@ class Sampler:
 
     def scores(self, noise: Noise) -> Floats:
         """The means (true class, score) and covariance of the scores, stacked: (2, k, k, runs)."""
+        rules = self.rules(noise)
+        return np.array([rules.means, rules.covariance])
+
+    def rules(self, noise: Noise) -> Rules:
         back, l = self.to_classes.T, len(self.to_classes)
         if noise.paired:
             noise = LatticeNoise(noise, 8 * l * l * len(self.blocks))
@@ -196,7 +201,7 @@ class Sampler:
             covariance *= 1 + 1 / self.total
         else:  # its noise moves the scores as a subject's does, in every class alike
             means += back @ np.einsum("ijr,jr->ir", cholesky(forms[2]), grand_mean)
-        return np.array([means, covariance])
+        return Rules(means, covariance, forms[1])
 
     def errors(self, noise: Noise, points: int = 4) -> Floats:
         """Each class's error, (k, runs). Beyond three classes, from so many lattice points."""
@@ -204,78 +209,3 @@ class Sampler:
         if len(means) == 3:
             return three_class_errors(means, covariance)
         return rule_errors(means, covariance, noise.rng, points)
-
-
-def _group_means(sampler: Sampler, done: int, count: int) -> Floats:
-    """Each class's error in so many further groups of runs, (k, count)."""
-    noise = Noise(np.random.SeedSequence(0, spawn_key=(done,)), count * GROUP, paired=True)
-    if len(sampler.priors) > _MOST_INTEGRATED:
-        means, covariance = sampler.scores(noise)
-        errors = counted_errors(means, covariance, noise.rng)
-    else:
-        errors = sampler.errors(noise)
-    return errors.reshape(-1, GROUP, count).mean(axis=1)
-
-
-class _Bound(NamedTuple):
-    """The sampler's error bound, whose square is noise / groups + rare / groups^2."""
-
-    noise: float
-    rare: float
-
-    def after(self, groups: float) -> float:
-        return math.sqrt(self.noise / groups + self.rare / groups**2)
-
-    def groups_for(self, bound: float) -> float:
-        root = math.sqrt(self.noise * self.noise + 4 * self.rare * bound**2)
-        return (self.noise + root) / (2 * bound**2)
-
-
-def expected_errors(
-    design: BlockDesign, tolerance: float, pooled_df: float = 0
-) -> tuple[Floats, float]:
-    """Each class's expected error on fixed points, and a bound within `tolerance` on their miss.
-
-    The bound is several standard errors between independent groups of points, with an allowance
-    for training sets too rare to have been drawn.
-    """
-    sampler = Sampler(design, tolerance / len(design.blocks), True, pooled_df)
-    most = max(1, min(CHUNK_FLOATS // (sampler.width * GROUP), LEAST_GROUPS))
-    allowed, k = tolerance - sampler.bias, len(design.sizes)
-    groups, wanted = 0, float(LEAST_GROUPS)
-    sums, squares = np.zeros(k), np.zeros(k)
-    while True:
-        while groups < wanted:
-            count = min(math.ceil(wanted - groups), most)
-            means = _group_means(sampler, groups, count)
-            sums, squares, groups = sums + means.sum(1), squares + (means**2).sum(1), groups + count
-        variance = np.maximum(squares - sums**2 / groups, 0).max() / (groups - 1)
-        bound = _Bound(STANDARD_ERRORS**2 * variance, (RARE_RUNS / GROUP) ** 2)
-        if not bound.after(groups) > allowed:
-            return (sums / groups).clip(0, 1), bound.after(groups) + sampler.bias
-        # The variance is itself an estimate, so both the refusal and the plan have a margin.
-        if allowed < (least := bound.after(_MOST_RUNS / GROUP)):
-            raise unmet(tolerance, 1.5 * least)
-        wanted = min(1.1 * bound.groups_for(allowed), MOST_GROWTH * groups)
-
-
-def errors_from_distances(tolerance: float, design: BlockDesign) -> Floats:
-    """`expected_errors` for flat designs whose first block's signal is its squared distances.
-
-    Classes too far apart ever to be confused are taken apart, or rounding would swamp the rest.
-    """
-    errors = np.zeros((len(design.pooled_df), len(design.sizes)))
-    for row, result in enumerate(errors):
-        one = take(design, row)
-        (m, _, d2), (_, r, contrasts) = one.blocks
-        total = d2 + [((contrasts - own) ** 2).sum(axis=(1, 2)) for own in contrasts]
-        # Whether a chain of close pairs links two classes.
-        near = np.linalg.matrix_power(total < _APART * m * (1 + r), len(d2))
-        for members in map(np.flatnonzero, np.unique(near[near.sum(axis=1) > 1], axis=0)):
-            means = coordinates(inner_products(d2[members][:, members]), m)[:, None, : int(m)]
-            blocks = compound_symmetric(m, r + 1, means, contrasts[members] - contrasts[members[0]])
-            part = BlockDesign(
-                [*np.take(one.sizes, members)], [*np.take(one.priors, members)], blocks
-            )
-            result[members] = expected_errors(part, tolerance, one.pooled_df)[0]
-    return errors

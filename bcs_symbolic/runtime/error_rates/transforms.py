@@ -24,6 +24,7 @@ from .scores import Law, Score, cumulant_terms
 GROUPS = 16  # of points, whose spread gives the standard error
 REFINEMENT = 1.5  # the factor by which a quadrature's nodes grow from one level to the next
 
+_TOP_FREQUENCIES = 1 / 8  # the share that is watched, since a few can vanish by accident
 _STIRLING_FROM = 1000  # half the degrees of freedom
 _MOST_ENTRIES = 2**21  # of one array while sampling
 _MOST_POINTS_AT_ONCE = 2**14
@@ -78,7 +79,8 @@ class Ray:
     def aliasing(self, spectrum: np.ndarray) -> Real:
         """The grid's error: the highest frequencies in the FFT of the changes between nodes."""
         middle = len(self.h) // 2
-        return self.step * abs(spectrum[..., middle - 2 : middle + 3]).max(axis=-1)
+        reach = max(2, int(middle * _TOP_FREQUENCIES))
+        return self.step * abs(spectrum[..., middle - reach : middle + reach + 1]).max(axis=-1)
 
     def _new_mellin(self, df: float) -> np.ndarray:
         """log E (chi2(df) / df)^s, at the frequencies of the grid."""

@@ -52,7 +52,7 @@ def series(
 
 def _by_sampler(tolerance: float, design: BlockDesign, population: Floats) -> Floats:
     """The last resort, where offsets of thousands of standard deviations defeat every grid."""
-    from .sampler import expected_errors
+    from .measuring import measured
 
     (sizes, priors, blocks), population = take((design, population), 0)
     roots = [np.diag(np.sqrt([x for x in block.signal if x > 0])) for block in blocks]
@@ -61,7 +61,8 @@ def _by_sampler(tolerance: float, design: BlockDesign, population: Floats) -> Fl
         for (m, r, _), x in zip(blocks, roots, strict=True)
         if r
     ]
-    return expected_errors(BlockDesign(sizes, priors, means), tolerance)[0][[int(population) - 1]]
+    (errors,) = measured(BlockDesign(sizes, priors, means), tolerance).means
+    return errors[[int(population) - 1]].clip(0, 1)
 
 
 @lru_cache

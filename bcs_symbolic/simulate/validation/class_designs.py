@@ -90,6 +90,8 @@ FAMILIES = {
     "ties": _scattered,
     "collinear means": _collinear,
     "one huge class": _scattered,
+    "near twins": _scattered,
+    "one small class": _scattered,
 }
 
 
@@ -107,6 +109,14 @@ def structured_population(rng: np.random.Generator, family: str) -> Population:
     if family == "one huge class":
         sizes = np.ceil(sizes / 4)
         sizes[0] = 3000
+    elif family == "near twins":  # a few standard errors apart, with different priors
+        step = rng.normal(size=points.shape[1])
+        noise = 1 / sizes[0] + 1 / sizes[1]
+        points[1] = points[0] + step / np.linalg.norm(step) * np.sqrt(rng.uniform(2, 30) * noise)
+        log_priors = rng.normal(size=k) * 0.4
+    elif family == "one small class":  # among weak signals
+        points *= np.sqrt(rng.uniform(0.1, 1)) / pdist(points).min()
+        sizes[0] = rng.integers(5, 25)
     elif family == "ties" or rng.uniform() < 0.5:  # the boundaries pass near one point
         meeting = points[-1] + rng.normal(size=points.shape[1]) * rng.choice([0, 0.5])
         log_priors = ((points - meeting) ** 2).sum(axis=1) / 2 * rng.choice([1, rng.uniform()])

@@ -1,7 +1,7 @@
 """A search for designs on which the k-class evaluators break their bounds.
 
 It draws ordinary, extreme and structured designs, and then climbs from each kind's worst. This is
-what sets the k-class limits in `runtime.convergence`.
+what sets the limits of the variances in `runtime.error_rates.convergence`.
 """
 
 import warnings
@@ -54,31 +54,31 @@ def _simulated(population: Population, seed: int) -> list[Estimate]:
     return [getattr(study, name) for name in multiclass.Rates._fields[1:]]
 
 
-def errors(population: Population, seed: int, series_only: bool = False) -> Outcome:
+def errors(population: Population, seed: int) -> Outcome:
     derived, raw = (multiclass.epmc(**population.for_epmc(), order=x) for x in (None, 1))
     by_series = float(np.allclose(derived, raw.clip(0, 1), rtol=0, atol=1e-12))
-    if series_only and not by_series:
-        return Outcome(0, 0)
     simulated = class_errors(**population.for_class_errors(), tolerance=4e-4, seed=seed + 1)
     miss = _beyond_noise(derived, [simulated[:-1]]).max()
     return Outcome(by_series, float(np.nan_to_num(miss, nan=1)))
 
 
-def means(population: Population, seed: int, series_only: bool = True) -> Outcome:
+def means(population: Population, seed: int) -> Outcome:
     """The three means of `rates`, and the two `corrections`."""
     design = population.for_rates()
     derived = np.array([*multiclass.rates(**design)[1:4], *multiclass.corrections(**design)])
-    if np.isnan(derived).all():
-        return Outcome(0, 0)
+    by_series = np.allclose(
+        derived[:3], multiclass.rates(**design, order=1)[1:4], rtol=0, atol=1e-12
+    )
     actual, *estimates = _simulated(population, seed)[:3]
     biases = [
         Estimate(x.mean - actual.mean, np.hypot(x.standard_error, actual.standard_error), x.runs)
         for x in estimates
     ]
-    return Outcome(1, float(_beyond_noise(derived, [actual, *estimates, *biases]).max()))
+    miss = _beyond_noise(derived, [actual, *estimates, *biases]).max()
+    return Outcome(float(by_series), float(np.nan_to_num(miss, nan=1)))
 
 
-def variances(population: Population, seed: int, series_only: bool = True) -> Outcome:
+def variances(population: Population, seed: int) -> Outcome:
     rates = multiclass.rates(**population.for_rates())
     derived = np.array(rates[4:])
     if np.isnan(derived).all():
@@ -94,7 +94,7 @@ def variances(population: Population, seed: int, series_only: bool = True) -> Ou
 
 PROMISES: dict[str, tuple[Callable[..., Outcome], float]] = {
     "epmc": (errors, 0.005),
-    "means and corrections": (means, 0.02),
+    "means and corrections": (means, 0.01),
     "variances": (variances, 0.25),
 }
 
@@ -105,14 +105,14 @@ def _record(population: Population, name: str, kind: str, outcome: Outcome) -> d
 
 
 def _search(name: str, kind: str, settings: Settings) -> list[dict]:
-    """Random designs, and last the end of a climb from the worst that the series answered."""
+    """Random designs, and last the end of a climb from the worst."""
     rng = np.random.default_rng([settings.seed, [*PROMISES].index(name), [*KINDS].index(kind)])
     judge, count = PROMISES[name][0], -(-settings.designs // len(KINDS))
     drawn = [KINDS[kind](rng) for _ in range(count)]
     drawn = [with_sites(rng, x) for x in drawn] if name == "epmc" else drawn
     found = [(x, judge(x, seed)) for seed, x in enumerate(drawn, settings.seed)]
-    start = max(found, key=lambda pair: (pair[1].by_series > 0, pair[1].miss))[0]
-    end, _ = climb(start, lambda x: judge(x, settings.seed, True).miss, neighbour, rng, 2 * count)
+    start = max(found, key=lambda pair: (pair[1].miss, pair[1].by_series))[0]
+    end, _ = climb(start, lambda x: judge(x, settings.seed).miss, neighbour, rng, 2 * count)
     # A fresh seed, because the climb has also picked the luckiest noise.
     found.append((end, judge(end, settings.seed + count)))
     return [_record(x, name, kind, outcome) for x, outcome in found]
@@ -133,7 +133,7 @@ def search(settings: Settings) -> Report:
         "A search over designs with 2 to 8 classes",
         ["evaluator", "kind", "designs", "by the series", "largest miss", "after climbing"],
         rows,
-        "`epmc` must answer within 0.005. A mean or a correction must be within 0.02 or NaN, and a "
+        "`epmc` must answer within 0.005. A mean or a correction must be within 0.01, and a "
         "variance within 25% or NaN. Misses are beyond three standard errors of the simulation.",
         passed,
         records,
