@@ -16,10 +16,10 @@ _TRAINING_SUBJECTS = 8  # of each class, for one rule
 
 
 class Figures(NamedTuple):
-    """`of_runs` gives unbiased values, (count, k, runs)."""
+    """`of_runs` gives unbiased values, (rows, k, runs)."""
 
     of_runs: Callable[[Sampler, Noise], Floats]
-    count: int
+    rows: int
 
 
 def _errors(means: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:

@@ -208,7 +208,7 @@ def _series(limit: Callable, correction: Callable, order: int, design: BlockDesi
     view, l = view_of(design), len(design.sizes) - 1
     blocks = _blocks(design, view)
     parts = [limit(ARRAYS, *_eye_and_ones(l), *block[:-1]) for block in blocks]
-    limits, cov = (sum(shares) for shares in zip(*parts, strict=True))
+    limits, cov = (np.sum(shares, axis=0) for shares in zip(*parts, strict=True))
     rate, *slopes = _derivatives(limits - view.log_odds, cov, 4 if order else 0)
     return 1 - rate - sum(correction(ARRAYS, l, *block, *slopes) for block in blocks if slopes)
 

@@ -56,7 +56,7 @@ def measured(
     most = max(1, min(CHUNK_FLOATS // (sampler.width * GROUP), LEAST_GROUPS))
     allowed = tolerance - sampler.bias
     groups, wanted = 0, float(LEAST_GROUPS)
-    sums, squares = np.zeros((2, figures.count, len(design.sizes)))
+    sums, squares = np.zeros((2, figures.rows, len(design.sizes)))
     while True:
         while groups < wanted:
             count = min(math.ceil(wanted - groups), most)
@@ -80,7 +80,7 @@ def _from_distances(design: BlockDesign, tolerance: float, figures: Figures) -> 
     A class that is left alone makes no error.
     """
     (m, _, d2), (_, r, contrasts) = design.blocks
-    values, bound = np.zeros((figures.count, len(d2))), 0.0
+    values, bound = np.zeros((figures.rows, len(d2))), 0.0
     total = d2 + [((contrasts - own) ** 2).sum(axis=(1, 2)) for own in contrasts]
     # Whether a chain of close pairs links two classes.
     near = np.linalg.matrix_power(total < _APART * m * (1 + r), len(d2))
