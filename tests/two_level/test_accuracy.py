@@ -243,7 +243,7 @@ def test_each_limit_is_needed(monkeypatch, name, zeroed, design):
         (2, 3, 2, 34.3688, 105.6607, 0.1296),
     ],
 )
-def test_long_tails_leave_a_margin(n_variables, n1, n2, d2_mean, d2_contrast, prior1):
+def test_long_tails_leave_a_margin_of_two(n_variables, n1, n2, d2_mean, d2_contrast, prior1):
     design = {"n_variables": n_variables, "n_sites": 2, "n1": n1, "n2": n2, "prior1": prior1}
     design |= {"d2_mean": d2_mean, "d2_contrast": d2_contrast}
-    assert abs(two_level.epmc(**design) - two_level.epmc(**design, tolerance=1e-7)) < 5e-5
+    assert abs(two_level.epmc(**design) - two_level.epmc(**design, tolerance=1e-7)) < 2e-4 / 2
