@@ -7,11 +7,10 @@ import numpy as np
 
 from ..engine.functions import Floats
 from ..noise import Noise
-from ..normal.orthant import cholesky, counted_errors, rule_errors, three_class_errors
-from .sampler import Sampler
+from ..normal.orthant import cholesky, counted_errors
+from .sampler import Sampler, integrated_errors
 
 _MOST_INTEGRATED = 6  # classes; with more, counting misclassified subjects is quicker
-_POINTS = 4  # of a lattice, for one rule
 _TRAINING_SUBJECTS = 8  # of each class, for one rule
 
 
@@ -23,11 +22,9 @@ class Figures(NamedTuple):
 
 
 def _errors(means: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
-    if len(means) == 3:
-        return three_class_errors(means, covariance)
     if len(means) > _MOST_INTEGRATED:
         return counted_errors(means, covariance, rng)
-    return rule_errors(means, covariance, rng, _POINTS)
+    return integrated_errors(means, covariance, rng)
 
 
 def _actual(sampler: Sampler, noise: Noise) -> Floats:

@@ -17,6 +17,7 @@ from ..wishart import upper_bartlett
 from .eigenbasis import Eigenbasis, for_every_run
 
 _BINS_AT_ONCE = 32  # to bound memory
+_POINTS = 4  # of a lattice, for one rule among many that are averaged
 _RANK_TOLERANCE = 1e-12  # a singular value this far below the largest is rounding error
 
 
@@ -203,9 +204,15 @@ class Sampler:
             means += back @ np.einsum("ijr,jr->ir", cholesky(forms[2]), grand_mean)
         return Rules(means, covariance, forms[1])
 
-    def errors(self, noise: Noise, points: int = 4) -> Floats:
-        """Each class's error, (k, runs). Beyond three classes, from so many lattice points."""
+    def errors(self, noise: Noise, points: int = _POINTS) -> Floats:
         means, covariance = self.scores(noise)
-        if len(means) == 3:
-            return three_class_errors(means, covariance)
-        return rule_errors(means, covariance, noise.rng, points)
+        return integrated_errors(means, covariance, noise.rng, points)
+
+
+def integrated_errors(
+    means: Floats, covariance: Floats, rng: np.random.Generator, points: int = _POINTS
+) -> Floats:
+    """Each class's error, (k, runs). Beyond three classes, from so many lattice points."""
+    if len(means) == 3:
+        return three_class_errors(means, covariance)
+    return rule_errors(means, covariance, rng, points)
